@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <mobius/core/spectrum.hpp>
+
+namespace mobius {
+
+enum class Status : std::uint8_t {
+  /// Within the tolerance, the spectrum reproduces every answer, and either all 2^n masks or at
+  /// least `least_checks` masks that played no part in finding it.
+  exact,
+  approximate,
+};
+
+enum class Method : std::uint8_t { dense, peeling, search, fit };
+
+/// Why a run stopped.
+enum class Stop : std::uint8_t {
+  finished,   ///< the method had nothing more to ask
+  budget,     ///< Options::budget was spent
+  bound,      ///< without a budget, the method reached its documented bound
+  requested,  ///< the progress callback asked to stop
+};
+
+struct Result {
+  Spectrum spectrum{};
+  Status status = Status::approximate;
+  /// The share of f's variance that `spectrum` explains, on masks that it was not fitted to.
+  double r2 = 0;
+  std::int64_t queries = 0;  ///< answers used, replayed ones included
+  std::int64_t rounds = 0;   ///< how many times the method had to wait for answers
+  Stop stop = Stop::finished;
+  Method method = Method::dense;
+  double tolerance = 0;       ///< differences in f up to this counted as rounding
+  std::int64_t checks = 0;    ///< answers that only tested the spectrum
+  double noise = 0;           ///< the standard deviation seen between answers to one mask
+  std::int64_t replayed = 0;  ///< answers that came from the journal
+  bool constant = false;      ///< every answer was the same
+  std::string advice{};       ///< for an approximate result: the cause and the way out
+  /// Features whose own effect the data cannot tell: they never vary, or only in step with another.
+  std::vector<int> unmeasured{};
+  /// Standard errors of shapley(spectrum) and banzhaf(spectrum). Empty where none were estimated.
+  std::vector<double> shapley_error{};
+  std::vector<double> banzhaf_error{};
+
+  friend bool operator==(const Result&, const Result&) = default;
+};
+
+inline std::string_view to_string(Status status) {
+  return status == Status::exact ? "exact" : "approximate";
+}
+
+inline std::string_view to_string(Method method) {
+  constexpr std::array<std::string_view, 4> names{"Dense", "Peeling", "Search", "Fit"};
+  return names.at(static_cast<std::size_t>(method));
+}
+
+inline std::string_view to_string(Stop stop) {
+  constexpr std::array<std::string_view, 4> names{"finished", "budget", "bound", "requested"};
+  return names.at(static_cast<std::size_t>(stop));
+}
+
+}  // namespace mobius
