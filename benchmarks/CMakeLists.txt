@@ -1,0 +1,14 @@
+# Each <name>.cpp becomes the program bench_<name>.
+mobius_require(benchmark)
+mobius_require(nlohmann_json)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(bench_${name} ${source})
+  target_include_directories(bench_${name} PRIVATE ../tests ../examples)
+  target_compile_definitions(bench_${name} PRIVATE
+                             MOBIUS_SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
+  target_link_libraries(bench_${name} PRIVATE mobius::mobius benchmark::benchmark
+                                              nlohmann_json::nlohmann_json)
+endforeach()
