@@ -3,10 +3,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -14,6 +12,7 @@
 
 #include <mobius/core/limits.hpp>
 #include <mobius/core/result.hpp>
+#include <mobius/dense/rounding.hpp>
 #include <mobius/dense/sweep.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/entry.hpp>
@@ -23,55 +22,6 @@ namespace mobius {
 struct Dense {};
 
 namespace detail {
-
-/// Errors gather in the terms, so rounding can outgrow its own level and leave false terms just
-/// above it. Widens the tolerance while that still removes such terms.
-inline Sweep sweep_past_rounding(std::span<const double> table, double tolerance,
-                                 const Precision& precision) {
-  constexpr double step = 4;
-  constexpr int most_steps = 3;
-  constexpr double least_cut = 0.1;  // real terms seldom crowd into one step; rounding terms do
-  Sweep sweep = sweep_table(table, tolerance);
-  for (int i = 0; i < most_steps && !precision.rivals_spread(step * sweep.tolerance); ++i) {
-    const auto small = std::count_if(sweep.terms.begin(), sweep.terms.end(), [&](const auto& term) {
-      return std::abs(term.value) <= step * sweep.tolerance;
-    });
-    if (small == 0) break;
-    Sweep wider = sweep_table(table, step * sweep.tolerance);
-    const auto terms = static_cast<double>(sweep.terms.size());
-    const bool stands_alone = std::none_of(wider.terms.begin(), wider.terms.end(), [&](auto term) {
-      return std::abs(term.value) <= step * wider.tolerance;
-    });
-    if (!stands_alone && static_cast<double>(wider.terms.size()) > (1 - least_cut) * terms) break;
-    sweep = std::move(wider);
-  }
-  return sweep;
-}
-
-/// The sweep at the precision that f turns out to have.
-inline Sweep sweep_at_inferred_tolerance(std::span<const double> table,
-                                         const Precision& precision) {
-  Sweep fine = sweep_past_rounding(table, precision.finest(), precision);
-  std::uint64_t active = 0;
-  for (const Sweep::Entry& term : fine.terms) active |= term.features;
-  // Averaged single precision does not show in the bits, but it puts a term on most sets.
-  constexpr std::size_t least_rounding_terms = 32;
-  const bool crowded = fine.terms.size() > least_rounding_terms &&
-                       4 * fine.terms.size() >= std::size_t{1} << std::popcount(active);
-  if (!precision.looks_single() && !crowded) return fine;
-
-  Sweep coarse = sweep_past_rounding(table, precision.loose(), precision);
-  if (precision.looks_single()) {
-    // Where most terms are real, as in a network, cutting the rest would only cost precision.
-    return 4 * coarse.terms.size() <= 3 * fine.terms.size() ? coarse : fine;
-  }
-  // A smooth function in double precision is crowded too, but its terms fade without a gap.
-  const auto faint = std::count_if(coarse.terms.begin(), coarse.terms.end(), [&](const auto& term) {
-    return std::abs(term.value) <= 16 * coarse.tolerance;
-  });
-  const bool gap = 20 * faint <= std::ssize(coarse.terms);
-  return gap && coarse.terms.size() + least_rounding_terms <= fine.terms.size() ? coarse : fine;
-}
 
 inline Result run(Oracle& oracle, const Dense& /*method*/) {
   const std::size_t n = oracle.n();
@@ -103,7 +53,8 @@ inline Result run(Oracle& oracle, const Dense& /*method*/) {
   std::vector<std::size_t> features;
   for (const Sweep::Entry& term : sweep.terms) {
     features.clear();
-    for_each_bit({&term.features, 1}, [&](std::size_t i) { features.push_back(i); });
+    const std::uint64_t word = term.features;
+    for_each_bit({&word, 1}, [&](std::size_t i) { features.push_back(i); });
     spectrum.add(features, term.value);
   }
   Result result = conclude(oracle, Method::dense, std::move(spectrum), {sweep.tolerance, whole},

@@ -16,7 +16,7 @@ namespace mobius::detail {
 
 struct Sweep {
   struct Entry {
-    std::uint64_t features = 0;  ///< one bit each
+    std::uint32_t features = 0;  ///< one bit each
     double value = 0;
   };
   double tolerance = 0;
@@ -25,12 +25,12 @@ struct Sweep {
 };
 
 /// Turns `block`, the residuals of the masks from `first` on, into what the new terms explain.
-inline void sweep_block(std::span<double> block, std::uint64_t first, Sweep& sweep) {
+inline void sweep_block(std::span<double> block, std::size_t first, Sweep& sweep) {
   if (block.size() == 1) {
     if (std::abs(block[0]) <= sweep.tolerance) {
       block[0] = 0;
     } else {
-      sweep.terms.push_back({first, block[0]});
+      sweep.terms.push_back({static_cast<std::uint32_t>(first), block[0]});
     }
     return;
   }

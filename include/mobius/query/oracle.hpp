@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
@@ -145,6 +146,10 @@ class Oracle {
     return options;
   }
 
+  [[nodiscard]] std::int64_t most_calls() const {
+    return options_.budget.value_or(limits::queries);
+  }
+
   /// Returns whether to go on.
   bool report(std::int64_t queries) {
     if (options_.progress && options_.progress({queries, budget_, phase_}) == Action::stop) {
@@ -160,7 +165,7 @@ class Oracle {
       caller_.call(masks, answers, [](std::size_t, std::size_t) {}, [] { return true; });
       return answers;
     };
-    journal_->verify(ask_directly, static_cast<std::size_t>(budget_));
+    journal_->verify(ask_directly, static_cast<std::size_t>(most_calls()));
   }
 
   std::vector<double> run_round(std::span<const Mask> masks, std::uint32_t repeat) {
@@ -208,7 +213,7 @@ class Oracle {
     }
     const std::optional<double> stored = journal_ ? journal_->find(key) : std::nullopt;
     // Verifying a journal takes calls too. Replayed answers make up for them, if there are any.
-    const bool calls_left = caller_.calls() + std::ssize(waiting_) < budget_;
+    const bool calls_left = caller_.calls() + std::ssize(waiting_) < most_calls();
     if (remaining() <= std::ssize(waiting_) || (!stored && !calls_left)) return false;
 
     const std::size_t position = keys_.insert(key).first;
