@@ -2,6 +2,7 @@
 // Among limits::queries masks, two share a fingerprint with probability about 1e-21.
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -49,7 +50,12 @@ class FingerprintSet {
     return {keys_.size() - 1, true};
   }
 
-  void reserve(std::size_t size) { index_.reserve(size); }
+  void prefetch(Fingerprint key) const { index_.prefetch(key.low); }
+
+  void reserve(std::size_t size) {
+    index_.reserve(size);
+    keys_.reserve(std::bit_ceil(size));  // so that many small calls still grow it geometrically
+  }
 
  private:
   std::vector<Fingerprint> keys_;

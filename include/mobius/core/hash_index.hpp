@@ -27,6 +27,13 @@ class HashIndex {
     return std::nullopt;
   }
 
+  /// Starts to load what `find` will read.
+  void prefetch([[maybe_unused]] std::uint64_t hash) const {
+#ifdef __GNUC__
+    if (!slots_.empty()) __builtin_prefetch(&slots_[wrap(hash)]);
+#endif
+  }
+
   void insert(std::uint64_t hash, std::size_t position) {
     reserve(size_ + 1);
     place({static_cast<std::uint32_t>(hash), static_cast<std::uint32_t>(position)});

@@ -40,10 +40,31 @@ inline std::uint64_t hash_features(std::span<const int> features) {
   return hash;
 }
 
+/// Checked, ascending and without repeats.
+template <class Range>
+std::vector<int> as_set(Range& features, std::size_t n) {
+  std::vector<int> set;
+  if constexpr (std::ranges::sized_range<Range>) set.reserve(std::ranges::size(features));
+  for (const auto feature : features) {
+    const auto i = static_cast<std::int64_t>(feature);
+    if (i < 0 || std::cmp_greater_equal(i, n)) throw_bad_feature(i, n);
+    set.push_back(static_cast<int>(i));
+  }
+  if (std::adjacent_find(set.begin(), set.end(), std::greater_equal<>()) != set.end()) {
+    std::sort(set.begin(), set.end());
+    set.erase(std::unique(set.begin(), set.end()), set.end());
+  }
+  return set;
+}
+
 /// Lower degrees first, then dictionary order.
+inline bool set_precedes(std::span<const int> a, std::span<const int> b) {
+  if (a.size() != b.size()) return a.size() < b.size();
+  return std::lexicographical_compare(a.begin(), a.end(), b.begin(), b.end());
+}
+
 inline bool precedes(const Term& a, const Term& b) {
-  if (a.features.size() != b.features.size()) return a.features.size() < b.features.size();
-  return a.features < b.features;
+  return set_precedes(a.features, b.features);
 }
 
 inline bool contains_all(const Mask& mask, std::span<const int> features) {
@@ -76,21 +97,21 @@ class Spectrum {
   /// Adds to the coefficient of a set, given in any order. A term that reaches 0 is removed.
   template <FeatureRange Range = std::initializer_list<std::int64_t>>
   void add(Range&& features, double value) {
-    add_term({as_set(features), value});
+    add_term({detail::as_set(features, n_), value});
   }
   template <std::integral Integer>
   void add(std::initializer_list<Integer> features, double value) {
-    add_term({as_set(features), value});
+    add_term({detail::as_set(features, n_), value});
   }
 
   /// 0 for a set that has no term.
   template <FeatureRange Range = std::initializer_list<std::int64_t>>
   [[nodiscard]] double coefficient(Range&& features) const {
-    return value_of(as_set(features));
+    return value_of(detail::as_set(features, n_));
   }
   template <std::integral Integer>
   [[nodiscard]] double coefficient(std::initializer_list<Integer> features) const {
-    return value_of(as_set(features));
+    return value_of(detail::as_set(features, n_));
   }
 
   double operator()(const Mask& mask) const {
@@ -119,22 +140,6 @@ class Spectrum {
   }
 
  private:
-  template <class Range>
-  std::vector<int> as_set(Range& features) const {
-    std::vector<int> set;
-    if constexpr (std::ranges::sized_range<Range>) set.reserve(std::ranges::size(features));
-    for (const auto feature : features) {
-      const auto i = static_cast<std::int64_t>(feature);
-      if (i < 0 || std::cmp_greater_equal(i, n_)) detail::throw_bad_feature(i, n_);
-      set.push_back(static_cast<int>(i));
-    }
-    if (std::adjacent_find(set.begin(), set.end(), std::greater_equal<>()) != set.end()) {
-      std::sort(set.begin(), set.end());
-      set.erase(std::unique(set.begin(), set.end()), set.end());
-    }
-    return set;
-  }
-
   [[nodiscard]] std::uint64_t hash_at(std::size_t i) const {
     return detail::hash_features(terms_[i].features);
   }

@@ -24,6 +24,7 @@
 #include <mobius/core/samples.hpp>
 #include <mobius/query/caller.hpp>
 #include <mobius/query/journal.hpp>
+#include <mobius/query/ledger.hpp>
 #include <mobius/query/precision.hpp>
 
 namespace mobius::detail {
@@ -38,31 +39,29 @@ class Oracle {
       : n_(checked_feature_count(n)),
         options_(validated(std::move(options))),
         budget_(options_.budget.value_or(limits::queries)),
-        precision_(options_.tolerance),
+        ledger_(options_.tolerance),
         caller_(std::move(f), options_) {}
 
   [[nodiscard]] std::size_t n() const { return n_; }
   [[nodiscard]] const Options& options() const { return options_; }
-  [[nodiscard]] const Precision& precision() const { return precision_; }
-  [[nodiscard]] std::int64_t queries() const { return queries_; }
+  [[nodiscard]] const Precision& precision() const { return ledger_.precision(); }
+  [[nodiscard]] std::int64_t queries() const { return ledger_.answers(); }
   [[nodiscard]] std::int64_t budget() const { return budget_; }
-  [[nodiscard]] std::int64_t remaining() const { return closed_ ? 0 : budget_ - queries_; }
+  [[nodiscard]] std::int64_t remaining() const { return closed_ ? 0 : budget_ - queries(); }
   [[nodiscard]] bool stop_requested() const { return stop_requested_; }
 
   /// The masks that were never asked for; the most that an int64 holds, for large n.
   [[nodiscard]] std::int64_t unasked() const {
     if (n_ >= 62) return std::numeric_limits<std::int64_t>::max();
-    return (std::int64_t{1} << n_) - (std::ssize(values_) - repeats_);
+    return (std::int64_t{1} << n_) - ledger_.distinct_masks();
   }
 
   /// The standard deviation between answers to one mask, as far as `ask_again` has seen.
-  [[nodiscard]] double noise() const {
-    return repeats_ == 0 ? 0 : repeat_distance_ / std::sqrt(2 * static_cast<double>(repeats_));
-  }
+  [[nodiscard]] double noise() const { return ledger_.noise(); }
 
   /// A method's documented bound. It applies only if there is no budget, and no earlier bound.
   void bound_by(std::int64_t bound) {
-    if (!options_.budget && !bounded_) budget_ = std::clamp(bound, queries_, limits::queries);
+    if (!options_.budget && !bounded_) budget_ = std::clamp(bound, queries(), limits::queries);
     bounded_ = true;
   }
 
@@ -79,19 +78,18 @@ class Oracle {
   /// A method also calls this now and then during long work of its own.
   void set_phase(std::string_view phase) {
     phase_ = phase;
-    report(queries_);
+    report(queries());
   }
 
   /// Whether the mask was asked for, also earlier in a round that is still being written.
   [[nodiscard]] bool has(const Mask& mask) const {
-    return keys_.find(fingerprint(mask.words())).has_value();
+    const Fingerprint key = fingerprint(mask.words());
+    return ledger_.find(key) || std::find(staged_.begin(), staged_.end(), key) != staged_.end();
   }
 
   /// The first answer to the mask, if there is one.
   [[nodiscard]] std::optional<double> known(const Mask& mask) const {
-    const auto position = keys_.find(fingerprint(mask.words()));
-    if (!position || std::isnan(values_[*position])) return std::nullopt;
-    return values_[*position];
+    return ledger_.first_answer(mask);
   }
 
   /// One round: out[i] = f(mask i). `source` is called once for each i, in order. Known masks are
@@ -108,27 +106,18 @@ class Oracle {
   std::vector<double> ask_again(std::span<const Mask> masks) { return run_round(masks, 1); }
 
   /// From now on, keeps masks as well as answers, up to 256 MiB of them.
-  void keep_samples() {
-    if (!first_kept_) first_kept_ = values_.size();
-  }
+  void keep_samples() { ledger_.keep_masks(); }
 
   /// The answers since `keep_samples`, repeats included, in the order asked.
-  [[nodiscard]] Samples samples() const {
-    Samples kept(n_);
-    for (std::size_t i = 0; i < kept_.size(); ++i) {
-      const double value = values_[first_kept_.value_or(0) + i];
-      if (!std::isnan(value)) kept.add(kept_[i], value);
-    }
-    return kept;
-  }
+  [[nodiscard]] Samples samples() const { return ledger_.samples(n_); }
 
   /// Fills in the facts of the run, once its method has returned.
   void finish(Result& result) {
     if (journal_) journal_->flush();
-    result.queries = queries_;
+    result.queries = queries();
     result.rounds = rounds_;
     result.replayed = replayed_;
-    result.constant = queries_ > 0 && precision_.spread() == 0;
+    result.constant = queries() > 0 && precision().spread() == 0;
     if (noise() > 0) result.noise = noise();
     if (result.status == Status::exact) {
       result.stop = Stop::finished;
@@ -137,7 +126,7 @@ class Oracle {
     } else if (remaining() == 0 && result.method != Method::peeling) {
       result.stop = options_.budget ? Stop::budget : Stop::bound;
     }
-    if (options_.progress) options_.progress({queries_, budget_, "done", true});
+    if (options_.progress) options_.progress({queries(), budget_, "done", true});
   }
 
  private:
@@ -151,8 +140,8 @@ class Oracle {
   }
 
   /// Returns whether to go on.
-  bool report(std::int64_t queries) {
-    if (options_.progress && options_.progress({queries, budget_, phase_}) == Action::stop) {
+  bool report(std::int64_t answers) {
+    if (options_.progress && options_.progress({answers, budget_, phase_}) == Action::stop) {
       stop_requested_ = closed_ = true;
     }
     return !stop_requested_;
@@ -178,36 +167,55 @@ class Oracle {
   std::size_t run_round(std::size_t count, const Source& source, std::span<double> out,
                         std::uint32_t repeat) {
     if (!journal_ && !options_.journal.empty()) open_journal();
-    keys_.reserve(keys_.size() + std::min(count, static_cast<std::size_t>(remaining())));
-    const std::int64_t before = queries_;
-    const std::size_t chunk_size = caller_.chunk_size(n_);
+    ledger_.reserve_more(std::min(count, static_cast<std::size_t>(remaining())));
+    const std::int64_t before = queries();
     std::size_t done = 0;
-    bool open = true;
-    while (open && done < count) {
-      positions_.clear();
-      waiting_.clear();
-      while (open && done + positions_.size() < count && waiting_.size() < chunk_size) {
-        if (chunk_.size() == waiting_.size()) chunk_.emplace_back(n_);
-        Mask& mask = chunk_[waiting_.size()];
-        source(done + positions_.size(), mask);
-        open = admit(mask, repeat);
-      }
+    for (bool open = true; open && done < count;) {
+      open = gather_chunk(done, count, source, repeat);
       call_waiting(repeat);
       for (const std::size_t position : positions_) {
-        open = open && !std::isnan(values_[position]);
-        if (std::isnan(values_[position])) break;
-        out[done++] = values_[position];
+        if (std::isnan(ledger_[position])) {
+          open = false;
+          break;
+        }
+        out[done++] = ledger_[position];
       }
     }
     if (done < count) closed_ = true;
-    if (queries_ > before) ++rounds_;
+    if (queries() > before) ++rounds_;
     return done;
   }
 
+  /// Takes masks from `first` on until a chunk of them needs f. False if the budget ended first.
+  bool gather_chunk(std::size_t first, std::size_t count, const Source& source,
+                    std::uint32_t repeat) {
+    constexpr std::size_t lookahead = 16;  // masks whose cache misses in the ledger overlap
+    const std::size_t chunk_size = caller_.chunk_size(n_);
+    positions_.clear();
+    waiting_.clear();
+    bool open = true;
+    for (std::size_t next = first; open && next < count && waiting_.size() < chunk_size;) {
+      const std::size_t begin = waiting_.size();
+      const std::size_t end = std::min(begin + std::min(lookahead, count - next), chunk_size);
+      while (chunk_.size() < end) chunk_.emplace_back(n_);
+      for (std::size_t i = begin; i < end; ++i) {
+        source(next++, chunk_[i]);
+        staged_.push_back(fingerprint(chunk_[i].words(), repeat));
+        ledger_.prefetch(staged_.back());
+      }
+      for (std::size_t i = begin; open && i < end; ++i) {
+        Mask& mask = chunk_[waiting_.size()];
+        if (i != waiting_.size()) std::swap(mask, chunk_[i]);
+        open = admit(mask, staged_[i - begin], repeat);
+      }
+      staged_.clear();
+    }
+    return open;
+  }
+
   /// Notes where the mask's answer is or will be. False if the run cannot afford it.
-  bool admit(const Mask& mask, std::uint32_t repeat) {
-    const Fingerprint key = fingerprint(mask.words(), repeat);
-    if (const auto position = keys_.find(key)) {
+  bool admit(const Mask& mask, Fingerprint key, std::uint32_t repeat) {
+    if (const auto position = ledger_.find(key)) {
       positions_.push_back(*position);
       return true;
     }
@@ -216,18 +224,12 @@ class Oracle {
     const bool calls_left = caller_.calls() + std::ssize(waiting_) < most_calls();
     if (remaining() <= std::ssize(waiting_) || (!stored && !calls_left)) return false;
 
-    const std::size_t position = keys_.insert(key).first;
-    values_.push_back(unanswered);
-    positions_.push_back(position);
-    constexpr std::size_t most_kept_bytes = std::size_t{256} << 20;
-    if (first_kept_ && kept_.size() * (sizeof(Mask) + 8 * words_for(n_)) < most_kept_bytes) {
-      kept_.push_back(mask);
-    }
+    positions_.push_back(ledger_.open_entry(key, mask));
     if (stored) {
-      accept(position, mask, *stored, repeat);
+      ledger_.answer(positions_.back(), mask, *stored, repeat);
       ++replayed_;
     } else {
-      waiting_.push_back(position);
+      waiting_.push_back(positions_.back());
     }
     return true;
   }
@@ -240,26 +242,17 @@ class Oracle {
       journal_->append(masks.subspan(first, count), std::span(answers_).subspan(first, count),
                        repeat);
     };
-    const std::int64_t offset = queries_ - caller_.calls();
+    const std::int64_t offset = queries() - caller_.calls();
     caller_.call(masks, answers_, keep, [&] { return report(offset + caller_.calls()); });
     for (std::size_t i = 0; i < masks.size(); ++i) {
-      if (!std::isnan(answers_[i])) accept(waiting_[i], masks[i], answers_[i], repeat);
+      if (!std::isnan(answers_[i])) ledger_.answer(waiting_[i], masks[i], answers_[i], repeat);
     }
-  }
-
-  void accept(std::size_t position, const Mask& mask, double value, std::uint32_t repeat) {
-    values_[position] = value;
-    precision_.observe(value);
-    ++queries_;
-    if (repeat == 0) return;
-    ++repeats_;
-    repeat_distance_ = std::hypot(repeat_distance_, value - known(mask).value_or(value));
   }
 
   std::size_t n_;
   Options options_;
   std::int64_t budget_;
-  Precision precision_;
+  Ledger ledger_;
   Caller caller_;
   std::unique_ptr<Journal> journal_;
   std::string_view phase_ = "asking";
@@ -267,21 +260,15 @@ class Oracle {
   bool closed_ = false;
   bool stop_requested_ = false;
 
-  FingerprintSet keys_;
-  std::vector<double> values_;  // by the number that keys_ gives
-  std::optional<std::size_t> first_kept_;
-  std::vector<Mask> kept_;
-  std::int64_t queries_ = 0;
   std::int64_t rounds_ = 0;
   std::int64_t replayed_ = 0;
-  std::int64_t repeats_ = 0;
-  double repeat_distance_ = 0;  // Euclidean, between first and second answers
 
   // The part of a round that is under way.
-  std::vector<std::size_t> positions_;  // in values_, of each mask in it
-  std::vector<std::size_t> waiting_;    // in values_, of those that f must answer
+  std::vector<std::size_t> positions_;  // in the ledger, of each mask in it
+  std::vector<std::size_t> waiting_;    // in the ledger, of those that f must answer
   std::vector<Mask> chunk_;             // those masks
   std::vector<double> answers_;
+  std::vector<Fingerprint> staged_;  // of masks that are written but not yet looked up
 };
 
 }  // namespace mobius::detail
