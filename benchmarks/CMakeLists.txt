@@ -12,3 +12,7 @@ foreach(source IN LISTS sources)
   target_link_libraries(bench_${name} PRIVATE mobius::mobius benchmark::benchmark
                                               nlohmann_json::nlohmann_json)
 endforeach()
+
+# The kernel's yardstick gets the compiler's best effort.
+target_sources(bench_kernel PRIVATE kernel/textbook.cpp)
+set_source_files_properties(kernel/textbook.cpp PROPERTIES COMPILE_OPTIONS "-O3;-march=native")

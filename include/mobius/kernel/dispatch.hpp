@@ -77,6 +77,13 @@ MOBIUS_ALWAYS_INLINE void store(T* to, const V& vector) {
   std::memcpy(to, &vector, sizeof(V));
 }
 
+/// Asks for the cache line at an address, without waiting for it.
+MOBIUS_ALWAYS_INLINE void prefetch([[maybe_unused]] const void* address) {
+#ifdef MOBIUS_HAS_VECTORS
+  __builtin_prefetch(address);
+#endif
+}
+
 /// `Target<Bytes>::run<Kernel>(args...)` is `Kernel::run<Bytes>(args...)`, compiled for the
 /// instruction set of that width. `Bytes` must not exceed `widest_vector()`.
 template <int Bytes>

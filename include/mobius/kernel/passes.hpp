@@ -4,10 +4,15 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include <mobius/kernel/dispatch.hpp>
 
 namespace mobius::detail {
+
+inline constexpr std::size_t cache_line = 64;
+/// One page ahead, since a processor's own prefetcher stops at the end of a page.
+inline constexpr std::size_t prefetch_distance = 4096;
 
 /// The levels whose pairs lie inside one vector.
 template <class Butterfly, class T, std::size_t Span = sizeof(T), class V>
@@ -44,13 +49,36 @@ MOBIUS_ALWAYS_INLINE void store_rows(const V* rows, T* to, std::size_t stride) {
 template <class Butterfly, int Levels>
 struct LowPass {
   template <int Bytes, class T>
-  MOBIUS_ALWAYS_INLINE static void run(T* data, std::size_t size) {
+  MOBIUS_ALWAYS_INLINE static void run(T* data, std::size_t size, const T* table_end) {
     constexpr std::size_t count = std::size_t{1} << Levels;
     constexpr std::size_t step = lanes<T, Bytes>;
+    constexpr std::size_t ahead = prefetch_distance / sizeof(T);
     for (std::size_t i = 0; i < size; i += count * step) {
+      // This pass is the first to touch the table, so it is the one that waits for memory.
+      if (static_cast<std::size_t>(table_end - (data + i)) >= ahead + count * step) {
+        MOBIUS_UNROLL
+        for (std::size_t j = 0; j < count * step; j += cache_line / sizeof(T)) {
+          prefetch(data + i + ahead + j);
+        }
+      }
       Vector<T, Bytes> rows[count];
       transform_rows<Butterfly, count, true>(rows, data + i, step);
       store_rows<0, count>(rows, data + i, step);
+    }
+  }
+};
+
+/// One level, for rows that are narrower than a vector.
+template <class Butterfly>
+struct ScalarPass {
+  template <int Bytes, class T>
+  MOBIUS_ALWAYS_INLINE static void run(T* data, std::size_t size, std::size_t width) {
+    for (std::size_t pair = 0; pair < size; pair += 2 * width) {
+      for (std::size_t i = pair; i < pair + width; ++i) {
+        T rows[2];
+        transform_rows<Butterfly, 2, false>(rows, data + i, width);
+        store_rows<0, 2>(rows, data + i, width);
+      }
     }
   }
 };
@@ -59,6 +87,9 @@ struct LowPass {
 /// is at least one vector, and need not be a multiple of it.
 template <class Butterfly, int Levels>
 struct ColumnPass {
+  /// In shorter rows, aligning costs more at the edges than it saves.
+  static constexpr std::size_t fewest_vectors_to_align = 8;
+
   template <int Bytes, class T>
   MOBIUS_ALWAYS_INLINE static void run(T* data, std::size_t width) {
     using V = Vector<T, Bytes>;
@@ -69,12 +100,14 @@ struct ColumnPass {
     // Vectors that straddle cache lines are slow, so the loop starts at an aligned column. One
     // vector at each edge covers the rest. Those overlap the loop's, so they are computed before it
     // and stored after it.
-    const std::size_t start = (0 - reinterpret_cast<std::uintptr_t>(data)) % sizeof(V) / sizeof(T);
-    const bool ragged = start != 0 || width % step != 0;
+    const std::size_t to_aligned = (0 - reinterpret_cast<std::uintptr_t>(data)) % sizeof(V);
+    const std::size_t start = width < fewest_vectors_to_align * step ? 0 : to_aligned / sizeof(T);
+    const std::size_t edge_count = start != 0 ? 2 : std::size_t{width % step != 0};
+    T* const edge_columns[2] = {data + (width - step), data};
     T edges[2][count * step];
-    for (std::size_t edge = 0; ragged && edge < 2; ++edge) {
+    for (std::size_t edge = 0; edge < edge_count; ++edge) {
       V rows[count];
-      transform_rows<Butterfly, count, false>(rows, data + edge * (width - step), width);
+      transform_rows<Butterfly, count, false>(rows, edge_columns[edge], width);
       store_rows<first, count>(rows, edges[edge], step);
     }
     for (std::size_t column = start; column + step <= width; column += step) {
@@ -82,11 +115,9 @@ struct ColumnPass {
       transform_rows<Butterfly, count, false>(rows, data + column, width);
       store_rows<first, count>(rows, data + column, width);
     }
-    for (std::size_t edge = 0; ragged && edge < 2; ++edge) {
+    for (std::size_t edge = 0; edge < edge_count; ++edge) {
       for (std::size_t row = first; row < count; ++row) {
-        V vector;
-        load(vector, edges[edge] + row * step);
-        store(data + edge * (width - step) + row * width, vector);
+        std::memcpy(edge_columns[edge] + row * width, edges[edge] + row * step, sizeof(V));
       }
     }
   }
