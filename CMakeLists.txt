@@ -102,6 +102,7 @@ endif()
 # What follows builds the project's own programs. A consumer sees none of it.
 option(BUILD_TESTING "Build the tests" ON)
 option(MOBIUS_BENCHMARKS "Build the benchmarks" OFF)
+option(MOBIUS_MANUAL "Test the programs in README.md and docs/tutorial.md" OFF)
 option(MOBIUS_WERROR "Make warnings errors" OFF)
 set(MOBIUS_EXAMPLES "" CACHE STRING "The folders of examples/ to build, as a list")
 

@@ -10,3 +10,64 @@ foreach(header IN LISTS headers)
   file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
   target_sources(headers_alone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp)
 endforeach()
+
+# A consumer outside the checkout, by each way of getting the library.
+set(eigen_dir ${Eigen3_DIR})
+if(NOT eigen_dir) # It was fetched, so stand in for an installed copy.
+  set(eigen_dir ${CMAKE_CURRENT_BINARY_DIR}/eigen)
+  file(GENERATE OUTPUT ${eigen_dir}/Eigen3Config.cmake CONTENT [[
+set(Eigen3_VERSION 5)
+add_library(Eigen3::Eigen INTERFACE IMPORTED)
+target_include_directories(Eigen3::Eigen INTERFACE
+                           "$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>")
+]])
+endif()
+foreach(route find_package add_subdirectory FetchContent)
+  add_test(NAME "package: ${route}" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consume.sh ${route}
+           -DEigen3_DIR=${eigen_dir} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER})
+  set_tests_properties("package: ${route}" PROPERTIES LABELS package COST 100)
+endforeach()
+
+set(includes $<TARGET_PROPERTY:mobius,INTERFACE_INCLUDE_DIRECTORIES>)
+add_test(NAME "package: a wrong callable gives a short error"
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wrong_callable.sh ${CMAKE_CXX_COMPILER}
+                 "-I$<JOIN:${includes},;-I>" COMMAND_EXPAND_LISTS)
+set_tests_properties("package: a wrong callable gives a short error" PROPERTIES LABELS package)
+
+# Those tests compile their own sources. This target shows them to clang-tidy, and gives
+# `./dev test package` something to build.
+add_custom_target(test_package)
+add_library(package_sources OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/other.cpp
+            wrong_callable.cpp)
+target_link_libraries(package_sources PRIVATE mobius::mobius)
+
+# Each ```cpp block of the manual that holds a main becomes a program, built by `manual`, and a test.
+if(NOT MOBIUS_MANUAL)
+  return()
+endif()
+add_custom_target(manual)
+foreach(page README.md docs/tutorial.md)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${page})
+  file(READ ${PROJECT_SOURCE_DIR}/${page} text)
+  cmake_path(GET page STEM stem)
+  set(count 0)
+  while(text MATCHES "```cpp\n(.*)")
+    set(text "${CMAKE_MATCH_1}")
+    string(FIND "${text}" "```" end)
+    string(SUBSTRING "${text}" 0 ${end} code)
+    if(code MATCHES "int main\\(")
+      math(EXPR count "${count} + 1")
+      set(name manual_${stem}_${count})
+      file(CONFIGURE OUTPUT ${name}.cpp CONTENT "@code@" @ONLY)
+      add_executable(${name} EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+      target_link_libraries(${name} PRIVATE mobius::mobius nlohmann_json::nlohmann_json)
+      set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+      add_dependencies(manual ${name})
+      add_test(NAME "manual: ${page}, program ${count}" COMMAND ${name})
+      set_tests_properties("manual: ${page}, program ${count}" PROPERTIES LABELS manual)
+    endif()
+  endwhile()
+  if(count EQUAL 0)
+    message(FATAL_ERROR "${page} has no ```cpp block with a main.")
+  endif()
+endforeach()

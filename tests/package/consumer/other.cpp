@@ -1,0 +1,11 @@
+#include <mobius/mobius.hpp>
+
+#include "checks.hpp"
+
+mobius::Result explain_in_other_unit() {
+  return mobius::transform(sparse, 3);
+}
+
+bool other_unit_works() {
+  return this_unit_works();
+}
