@@ -1,32 +1,87 @@
-// std::cout << result: status, R², queries and the strongest terms.
+// A result in a few lines: how far to trust it, what it cost, and its strongest terms.
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <charconv>
-#include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <ostream>
 #include <string>
-#include <vector>
 
 #include <mobius/core/result.hpp>
+#include <mobius/io/display.hpp>
+#include <mobius/io/table.hpp>
+#include <mobius/io/text.hpp>
 
 namespace mobius {
 namespace detail {
 
-inline std::string summary_number(double value) {
-  std::array<char, 32> text{};
-  return {text.data(),
-          std::to_chars(text.begin(), text.end(), value, std::chars_format::general, 4).ptr};
+inline std::string counted(std::int64_t count, const char* one, const char* many) {
+  return std::to_string(count) + " " + (count == 1 ? one : many);
+}
+
+/// With as many digits as it takes not to pass for 1.
+inline std::string r2_text(double r2) {
+  constexpr int enough_for_any_double = 17;
+  int digits = 4;
+  while (r2 < 1 && digits < enough_for_any_double && number_text(r2, digits) == "1") ++digits;
+  return number_text(r2, digits);
+}
+
+inline std::string cost_line(const Result& result) {
+  std::string line = counted(result.queries, "query", "queries") + " in " +
+                     counted(result.rounds, "round", "rounds");
+  if (result.checks > 0) line += ", " + std::to_string(result.checks) + " of them checks";
+  if (result.replayed > 0) line += ", " + std::to_string(result.replayed) + " from the journal";
+  line += "; tolerance " + number_text(result.tolerance, 2);
+  if (result.noise > 0) line += "; noise " + number_text(result.noise, 2);
+  if (result.stop == Stop::budget) line += "; the budget was spent";
+  if (result.stop == Stop::bound) line += "; stopped at the method's own bound";
+  if (result.stop == Stop::requested) line += "; stopped on request";
+  return line;
+}
+
+inline std::string unmeasured_line(const Result& result, const DisplayOptions& options) {
+  constexpr std::size_t most_listed = 10;
+  constexpr double name_ems = 20;
+  const DisplayOptions plain{.names = options.names};
+  std::string line = "Unmeasured, since they never varied or only in step with another: ";
+  const std::size_t listed = std::min(result.unmeasured.size(), most_listed);
+  for (std::size_t i = 0; i < listed; ++i) {
+    line += (i == 0 ? "" : ", ") + feature_label(result.unmeasured[i], plain, name_ems);
+  }
+  const std::size_t rest = result.unmeasured.size() - listed;
+  return rest == 0 ? line : line + " and " + std::to_string(rest) + " more";
 }
 
 }  // namespace detail
 
+/// What `std::cout << result` prints, with feature names, a title, or another number of terms.
+inline std::string summary(const Result& result, DisplayOptions options = {}) {
+  constexpr double no_limit = 1e9;
+  const Spectrum& spectrum = result.spectrum;
+  detail::validate(options, spectrum.n());
+  std::string text = options.title.empty() ? "" : detail::shortened(options.title, no_limit) + "\n";
+  text += std::string(to_string(result.status)) + " (" + std::string(to_string(result.method)) +
+          "): R² " + detail::r2_text(result.r2) + ", " +
+          detail::counted(std::ssize(spectrum), "term", "terms") + " of " +
+          detail::counted(static_cast<std::int64_t>(spectrum.n()), "feature", "features") + "\n" +
+          detail::cost_line(result) + "\n";
+  if (result.constant) text += "f never changed. Check that it applies the mask.\n";
+  if (!result.unmeasured.empty()) text += detail::unmeasured_line(result, options) + "\n";
+  if (!result.advice.empty()) text += detail::shortened(result.advice, no_limit) + "\n";
+  text += "With no features: " + detail::number_text(spectrum.coefficient({}), 6) + ".";
+  if (detail::count_without_constant(spectrum) == 0 || options.count == 0) return text;
+  options.title.clear();
+  options.errors.clear();  // they are those of Shapley or Banzhaf values, not of terms
+  options.unmeasured = result.unmeasured;
+  text += " The strongest terms:\n" + table(spectrum, options);
+  text.pop_back();
+  return text;
+}
+
+/// Ends without a newline, as numbers do.
 inline std::ostream& operator<<(std::ostream& out, const Result& result) {
-  return out << to_string(result.status) << " (" << to_string(result.method) << "): R² "
-             << detail::summary_number(result.r2) << ", " << std::to_string(result.spectrum.size())
-             << " terms, " << std::to_string(result.queries) << " queries";
+  return out << summary(result);
 }
 
 }  // namespace mobius

@@ -1,0 +1,5 @@
+// Saving and loading, through nlohmann/json 3.11 or later. Link nlohmann_json::nlohmann_json.
+#pragma once
+
+#include <mobius/io/json/files.hpp>
+#include <mobius/io/json/shapiq.hpp>
