@@ -1,0 +1,166 @@
+// Steps 1 and 2 together. A group is one H with one D. Its answers, once transformed, are its bins:
+//
+//     U_p(j) = Σ F(k) over the k with Hk = j that avoid row p of D,
+//
+// for every bin j and delay p, with the undelayed sum first.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/limits.hpp>
+#include <mobius/core/mask.hpp>
+#include <mobius/core/spectrum.hpp>
+#include <mobius/kernel/dense.hpp>
+#include <mobius/peeling/aliasing.hpp>
+#include <mobius/peeling/test_matrix.hpp>
+
+namespace mobius::peeling {
+
+/// One entry for each value of a bin: 1 where a term shows.
+using Signature = std::vector<std::uint8_t>;
+
+}  // namespace mobius::peeling
+
+namespace mobius::detail::smt {
+
+inline double sum_where(std::span<const double> values, const peeling::Signature& shows) {
+  double sum = 0;
+  for (std::size_t p = 0; p < values.size(); ++p) sum += values[p] * shows[p];
+  return sum;
+}
+
+inline void add_where(std::span<double> values, const peeling::Signature& shows, double value) {
+  for (std::size_t p = 0; p < values.size(); ++p) values[p] += value * shows[p];
+}
+
+inline double times_shown(const peeling::Signature& shows) {
+  return std::accumulate(shows.begin(), shows.end(), 0);
+}
+
+inline double times_both_shown(const peeling::Signature& one, const peeling::Signature& other) {
+  return std::inner_product(one.begin(), one.end(), other.begin(), 0);
+}
+
+}  // namespace mobius::detail::smt
+
+namespace mobius::peeling {
+
+class Group {
+ public:
+  Group(TestMatrix aliasing, TestMatrix delays)
+      : aliasing_(std::move(aliasing)), delays_(std::move(delays)) {
+    if (aliasing_.n() != delays_.n()) {
+      throw std::invalid_argument("mobius: H and D must have the same number of features");
+    }
+    detail::require_between("bits", static_cast<std::int64_t>(aliasing_.rows()), 0,
+                            detail::smt::most_bin_bits);
+    detail::require_between("the number of samples", static_cast<std::int64_t>(samples()), 0,
+                            limits::queries);
+  }
+
+  [[nodiscard]] const TestMatrix& aliasing() const { return aliasing_; }
+  [[nodiscard]] const TestMatrix& delays() const { return delays_; }
+  [[nodiscard]] std::size_t n() const { return aliasing_.n(); }
+  [[nodiscard]] std::size_t bins() const { return std::size_t{1} << aliasing_.rows(); }
+  /// The values in a bin: the undelayed one, and one for each delay.
+  [[nodiscard]] std::size_t width() const { return delays_.rows() + 1; }
+  [[nodiscard]] std::size_t samples() const { return bins() * width(); }
+
+  /// Overwrites `mask` with the mask of sample i, for i below samples().
+  void write_mask(std::size_t i, Mask& mask) const {
+    aliasing_mask(aliasing_, i / width(), mask);
+    if (i % width() != 0) delays_.remove_row(i % width() - 1, mask);
+  }
+
+  [[nodiscard]] Signature signature(std::span<const int> features) const {
+    Signature shows(width(), 1);
+    for (const int feature : features) {
+      for (const std::uint32_t p : delays_.column(feature)) shows[p + 1] = 0;
+    }
+    return shows;
+  }
+
+ private:
+  TestMatrix aliasing_;
+  TestMatrix delays_;
+};
+
+/// How far each value of a bin may be off.
+struct Noise {
+  double deviation = 0;  ///< the standard deviation of independent Gaussian noise
+  double rounding = 0;   ///< a bound on further errors, which need not be independent
+};
+
+class Bins {
+ public:
+  /// The bins of f = 0.
+  explicit Bins(Group group)
+      : group_(std::move(group)), values_(group_.samples()), noise_(group_.bins()) {}
+
+  /// From f's answers to the group's masks, and the noise on each answer. U(j) adds up 2^|j|
+  /// answers, so its variance is 2^|j| times theirs.
+  Bins(Group group, std::vector<double> answers, Noise noise)
+      : group_(std::move(group)), values_(std::move(answers)), noise_(group_.bins()) {
+    const auto samples = static_cast<std::int64_t>(group_.samples());
+    detail::require_between("the number of answers", std::ssize(values_), samples, samples);
+    dense_forward(values_, group_.width());
+    for (std::size_t j = 0; j < size(); ++j) {
+      const double growth = std::sqrt(static_cast<double>(std::size_t{1} << std::popcount(j)));
+      set_noise(j, {growth * noise.deviation, growth * noise.rounding});
+    }
+  }
+
+  [[nodiscard]] const Group& group() const { return group_; }
+  [[nodiscard]] std::size_t size() const { return noise_.size(); }
+
+  /// The values of bin j.
+  [[nodiscard]] std::span<double> operator[](std::size_t j) {
+    return std::span(values_).subspan(start(j), group_.width());
+  }
+  [[nodiscard]] std::span<const double> operator[](std::size_t j) const {
+    return std::span(values_).subspan(start(j), group_.width());
+  }
+
+  [[nodiscard]] Noise noise(std::size_t j) const { return noise_.at(j); }
+
+  void set_noise(std::size_t j, Noise noise) {
+    if (!std::isfinite(noise.deviation + noise.rounding) || noise.deviation < 0 ||
+        noise.rounding < 0) {
+      throw std::invalid_argument("mobius: noise must be finite and not negative");
+    }
+    noise_.at(j) = noise;
+  }
+
+  /// Adds a term to its bin, and returns which bin that is.
+  std::size_t add(std::span<const int> features, double value) {
+    const std::size_t j = bin_of(group_.aliasing(), features);
+    detail::smt::add_where((*this)[j], group_.signature(features), value);
+    return j;
+  }
+
+  /// Undoes the transform: the answers that would give these bins.
+  [[nodiscard]] std::vector<double> answers() && {
+    dense_inverse(values_, group_.width());
+    return std::move(values_);
+  }
+
+ private:
+  [[nodiscard]] std::size_t start(std::size_t j) const {
+    if (j >= size()) throw std::out_of_range("mobius: there is no such bin");
+    return j * group_.width();
+  }
+
+  Group group_;
+  std::vector<double> values_;
+  std::vector<Noise> noise_;
+};
+
+}  // namespace mobius::peeling

@@ -1,0 +1,144 @@
+// From the answers to a design, to terms and to how well those reproduce every answer.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/evaluate.hpp>
+#include <mobius/core/spectrum.hpp>
+#include <mobius/peeling/bins.hpp>
+#include <mobius/peeling/design.hpp>
+#include <mobius/peeling/peeling_decoder.hpp>
+#include <mobius/query/check.hpp>
+#include <mobius/query/precision.hpp>
+
+namespace mobius::detail::smt {
+
+struct Recovery {
+  Spectrum spectrum{};
+  double tolerance = 0;
+  std::int64_t bins = 0;
+  std::int64_t unresolved = 0;
+  std::vector<double> errors{};  ///< by answer: f less the terms, unsure ones included
+  double r2 = 0;
+
+  [[nodiscard]] bool reproduces_all() const {
+    return unresolved == 0 && largest_magnitude(errors) <= tolerance;
+  }
+};
+
+/// The terms that the answers to the first small masks give. Leaves their errors in `values`.
+inline Spectrum read_small_masks(std::size_t n, std::int64_t degree, std::span<double> values,
+                                 peeling::Noise noise) {
+  const SmallMasks small(n, degree);
+  small.forward(values);
+  Spectrum spectrum(n);
+  std::vector<int> set;
+  for (double& value : values.first(small.size())) {
+    const double growth = std::sqrt(std::ldexp(1.0, static_cast<int>(set.size())));
+    if (std::abs(value) > growth * (noise.rounding + term_score * noise.deviation)) {
+      spectrum.add(set, std::exchange(value, 0));
+    }
+    small.advance(set);
+  }
+  small.inverse(values);
+  return spectrum;
+}
+
+/// Decodes as many whole parts of the design as were answered.
+inline Recovery recover(const Design& design, const Answers& answers, peeling::Noise noise,
+                        peeling::DecoderOptions options) {
+  Recovery recovery{.errors = answers.values};
+  std::span<double> rest = recovery.errors;
+  const auto take = [&rest](std::size_t count) {
+    const std::span<double> part = rest.first(std::min(count, rest.size()));
+    rest = rest.subspan(part.size());
+    return part;
+  };
+  const std::span<double> scoring = take(design.scoring().size());
+  const std::span<double> small = take(design.small().size());
+  std::int64_t degree = design.small_degree();
+  const auto n = static_cast<std::int64_t>(design.n());
+  while (count_small_masks(n, degree) > std::ssize(small)) --degree;
+  recovery.spectrum = read_small_masks(design.n(), degree, small, noise);
+
+  std::vector<peeling::Bins> groups;
+  std::vector<std::span<double>> parts;
+  for (const peeling::Group& group : design.groups()) {
+    const std::span<double> part = take(group.samples());
+    if (part.size() < group.samples()) break;
+    parts.push_back(part);
+    groups.emplace_back(group, std::vector(part.begin(), part.end()), noise);
+    for (const Term& term : recovery.spectrum) groups.back().add(term.features, -term.value);
+    recovery.bins += static_cast<std::int64_t>(group.bins());
+  }
+  if (!groups.empty()) {
+    options.min_degree = degree + 1;
+    const peeling::Peeled peeled = peeling::peel(groups, options);
+    recovery.unresolved = peeled.unresolved;
+    for (const Term& term : peeled.spectrum) recovery.spectrum.add(term.features, term.value);
+  }
+  for (std::size_t c = 0; c < groups.size(); ++c) {
+    const std::vector<double> errors = std::move(groups[c]).answers();
+    std::copy(errors.begin(), errors.end(), parts[c].begin());
+  }
+
+  const std::vector<double> scored =
+      evaluate(recovery.spectrum, design.scoring().first(scoring.size()));
+  recovery.r2 = r_squared(scoring, scored, noise.rounding);
+  for (std::size_t i = 0; i < scored.size(); ++i) scoring[i] -= scored[i];
+  const std::vector<double> checked = evaluate(recovery.spectrum, answers.checks);
+  for (std::size_t i = 0; i < checked.size(); ++i) rest[i] -= checked[i];
+  return recovery;
+}
+
+/// Whether errors that only a wider tolerance forgives are single-precision rounding, perhaps
+/// averaged, rather than small terms: they are of its size, and on most masks where f varies.
+inline bool looks_like_rounding(std::span<const double> errors, std::span<const double> values,
+                                const Precision& precision) {
+  if (precision.looks_single()) return true;
+  const double baseline = values.front();
+  std::size_t varied = 0;
+  std::size_t touched = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (values[i] == baseline) continue;
+    ++varied;
+    touched += std::abs(errors[i]) > precision.finest() ? 1 : 0;
+  }
+  const double least_rounding = 0x1p-32 * precision.magnitude();  // the mean of 2^16 floats
+  return 2 * touched >= varied && largest_magnitude(errors) >= least_rounding;
+}
+
+/// Decodes at the tightest tolerance that works.
+inline Recovery recover_at_inferred_tolerance(const Design& design, const Answers& answers,
+                                              double deviation, const Oracle& oracle,
+                                              const peeling::DecoderOptions& options) {
+  const Precision& precision = oracle.precision();
+  // An inferred tolerance is many times the typical error, so it still holds for a sum of errors
+  // once it has grown as their deviation does. A given one may be nearly reached by every answer.
+  const double headroom = oracle.options().tolerance ? 3 : 1;
+  const auto at = [&](double tolerance) {
+    Recovery recovery = recover(design, answers, {deviation, headroom * tolerance}, options);
+    recovery.tolerance = tolerance;
+    return recovery;
+  };
+  Recovery best = at(precision.tolerance());
+  if (oracle.options().tolerance || deviation > 0 || answers.values.empty()) return best;
+  constexpr double summed_in_single = 8;  // the error of a sum of hundreds of floats
+  for (const double tolerance : {precision.loose(), summed_in_single * precision.loose()}) {
+    if (best.reproduces_all() || tolerance <= best.tolerance || !options.proceed()) continue;
+    Recovery wider = at(tolerance);
+    const bool better = wider.reproduces_all()
+                            ? looks_like_rounding(wider.errors, answers.values, precision)
+                            : 2 * wider.unresolved < best.unresolved;
+    if (better) best = std::move(wider);
+  }
+  return best;
+}
+
+}  // namespace mobius::detail::smt

@@ -1,0 +1,60 @@
+// Under noise, one bin can get a feature of a term wrong. Once its other bins have been cleared,
+// the term is decoded again from each, and all groups together choose the likeliest version.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/spectrum.hpp>
+#include <mobius/peeling/findings.hpp>
+#include <mobius/peeling/soft_delays.hpp>
+
+namespace mobius::detail::smt {
+
+/// A term with the value that all groups give it.
+struct WeighedTerm {
+  Term term;
+  double score;  ///< its log-likelihood ratio, less the prior cost of its features
+};
+
+inline WeighedTerm weigh(const Findings& findings, std::vector<int> features) {
+  double correlation = 0;
+  double information = 0;
+  for (const peeling::Bins& bins : findings.groups()) {
+    const std::size_t j = bin_of(bins.group().aliasing(), features);
+    const peeling::Signature shows = bins.group().signature(features);
+    const double precision = findings.unit() / (bins.noise(j).deviation + bins.noise(j).rounding);
+    correlation += precision * precision * sum_where(bins[j], shows) / findings.unit();
+    information += precision * precision * times_shown(shows);
+  }
+  const double feature_cost = std::log(static_cast<double>(findings.groups().front().group().n()));
+  const double score = correlation * correlation / (2 * information) -
+                       feature_cost * static_cast<double>(features.size());
+  return {{std::move(features), findings.unit() * (correlation / information)}, score};
+}
+
+/// Replaces entry k with a likelier version, if its noisy bins suggest one.
+inline void revise(Findings& findings, std::size_t k, std::size_t max_degree) {
+  const Findings::Entry old = findings.entries()[k];
+  findings.take_back(k);
+  WeighedTerm best = weigh(findings, old.term.features);
+  for (const std::size_t bin : old.bins) {
+    const Findings::Place at = findings.place(bin);
+    const peeling::Noise noise = at.bins.noise(at.j);
+    if (noise.deviation == 0) continue;
+    SoftDecoder decoder(at.bins.group(), at.j, at.bins[at.j], noise.deviation + noise.rounding,
+                        max_degree);
+    const std::optional<SoftTerm>& version = decoder.improve(old.term.features).in_bin;
+    if (!version || version->features == old.term.features) continue;
+    WeighedTerm other = weigh(findings, version->features);
+    if (other.score > best.score) best = std::move(other);
+  }
+  const bool same = best.term.features == old.term.features;
+  findings.peel(findings.find(best.term.features), same ? old.term.value : best.term.value,
+                old.trust, 0);
+}
+
+}  // namespace mobius::detail::smt
