@@ -27,7 +27,7 @@ foreach(source IN LISTS sources)
     add_executable(test_${name})
     set_target_properties(test_${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     target_link_libraries(test_${name} PRIVATE test_support Catch2::Catch2WithMain)
-    catch_discover_tests(test_${name} TEST_PREFIX "${name}: "
+    catch_discover_tests(test_${name} TEST_PREFIX ${name}:
                          PROPERTIES LABELS ${name} SKIP_RETURN_CODE 4 TIMEOUT 600)
   endif()
   target_sources(test_${name} PRIVATE ${source})

@@ -41,11 +41,11 @@ add_library(package_sources OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/o
             wrong_callable.cpp)
 target_link_libraries(package_sources PRIVATE mobius::mobius)
 
-# Each ```cpp block of the manual that holds a main becomes a program, built by `manual`, and a test.
+# Each ```cpp block of the manual that holds a main becomes a program and a test.
 if(NOT MOBIUS_MANUAL)
   return()
 endif()
-add_custom_target(manual)
+add_custom_target(test_manual)
 foreach(page README.md docs/tutorial.md)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${page})
   file(READ ${PROJECT_SOURCE_DIR}/${page} text)
@@ -62,7 +62,7 @@ foreach(page README.md docs/tutorial.md)
       add_executable(${name} EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
       target_link_libraries(${name} PRIVATE mobius::mobius nlohmann_json::nlohmann_json)
       set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-      add_dependencies(manual ${name})
+      add_dependencies(test_manual ${name})
       add_test(NAME "manual: ${page}, program ${count}" COMMAND ${name})
       set_tests_properties("manual: ${page}, program ${count}" PROPERTIES LABELS manual)
     endif()
