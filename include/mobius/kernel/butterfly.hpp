@@ -68,32 +68,30 @@ class Halves {
   }
 };
 
-/// The butterflies that leave `low` as it is, so that a pass need not write its first row.
-template <class Butterfly>
+/// (low, high + Sign·low). It leaves `low` as it is, so a pass need not write its first row.
+template <int Sign>
 struct OneSided {
   static constexpr bool changes_low = false;
+
+  template <class V>
+  MOBIUS_ALWAYS_INLINE static void across(const V& low, V& high) {
+    if constexpr (Sign > 0) {
+      high += low;
+    } else {
+      high -= low;
+    }
+  }
 
   template <class T, std::size_t Span, class V>
   MOBIUS_ALWAYS_INLINE static void within(V& vector) {
     V low = vector;
     Halves<Span, V>::raise(low);
-    Butterfly::across(low, vector);
+    across(low, vector);
   }
 };
 
-struct Difference : OneSided<Difference> {
-  template <class V>
-  MOBIUS_ALWAYS_INLINE static void across(const V& low, V& high) {
-    high -= low;
-  }
-};
-
-struct Sum : OneSided<Sum> {
-  template <class V>
-  MOBIUS_ALWAYS_INLINE static void across(const V& low, V& high) {
-    high += low;
-  }
-};
+using Difference = OneSided<-1>;
+using Sum = OneSided<1>;
 
 struct Hadamard {
   static constexpr bool changes_low = true;

@@ -63,7 +63,7 @@ template <class T, int Bytes>
 using Vector = typename VectorOf<T, Bytes>::Type;
 
 template <class T, int Bytes>
-inline constexpr std::size_t lanes = sizeof(Vector<T, Bytes>) / sizeof(T);
+inline constexpr std::size_t lanes = Bytes == no_vectors ? 1 : Bytes / sizeof(T);
 
 /// Reads a vector from an address of any alignment.
 template <class V, class T>
