@@ -67,7 +67,8 @@ inline Sweep sweep_at_inferred_tolerance(std::span<const double> table,
   bool rounding = false;
   if (precision.looks_single()) {
     // Where most terms are real, as in a network, cutting the rest would only cost precision.
-    rounding = faint == 0 || 4 * coarse.terms.size() <= 3 * fine.terms.size();
+    const std::size_t cut = fine.terms.size() - std::min(fine.terms.size(), coarse.terms.size());
+    rounding = (faint == 0 ? 50 : 4) * cut >= fine.terms.size();
   } else {
     // The terms of a smooth function fade without a gap, and real tiny terms fill few unions.
     const bool gap = 20 * faint <= coarse.terms.size();
