@@ -2,7 +2,9 @@
 #pragma once
 
 #include <mobius/core/evaluate.hpp>
-#include <mobius/explain/values.hpp>
-#include <mobius/io/summary.hpp>
+#include <mobius/explain/explain.hpp>
+#include <mobius/io/io.hpp>
+#include <mobius/kernel/dense.hpp>
+#include <mobius/peeling/peeling.hpp>
 #include <mobius/query/progress_bar.hpp>
 #include <mobius/transform.hpp>
