@@ -1,0 +1,236 @@
+// The prior of the Gaussian process, and the climb of its marginal likelihood. With sᵢ = ±1,
+//
+//   k(x, y) = 1 + Σ aᵢ sᵢ(x) sᵢ(y) + Σ vⱼ² φⱼ(x) φⱼ(y) + b Π kᵢ(xᵢ, yᵢ) + σ² [x = y]
+//
+// for main effects, rules φⱼ of value vⱼ, interactions of every order, and what is left. A factor
+// kᵢ is exp(-θᵢ) where the masks differ and exp(±wᵢ) where they agree, over cosh wᵢ: θᵢ says how
+// much feature i interacts, and wᵢ whether f varies more with it or without it. One relevance for
+// each feature scales both aᵢ and θᵢ, so that either is evidence for the other.
+//
+// The slope of the log-likelihood along a parameter is tr((ααᵀ - K⁻¹) ∂K) / 2, with α = K⁻¹ z.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <utility>
+#include <vector>
+
+#include <mobius/fit/mask_table.hpp>
+#include <mobius/fit/matrix.hpp>
+#include <mobius/fit/product_kernel.hpp>
+#include <mobius/fit/rules.hpp>
+#include <mobius/fit/whitener.hpp>
+
+namespace mobius::detail::fitting {
+
+/// A number with a normal prior, which climbs by the sign of its slope (Rprop): that needs no line
+/// search, and so bears a likelihood that changes as answers arrive.
+class Parameter {
+ public:
+  Parameter(double mean, double deviation)
+      : value_(mean), mean_(mean), deviation_(deviation), step_(std::min(0.3, 0.3 * deviation)) {}
+
+  [[nodiscard]] double value() const { return value_; }
+
+  void climb(double likelihood_slope) {
+    const double slope = likelihood_slope - (value_ - mean_) / (deviation_ * deviation_);
+    const double agreement = slope * last_slope_;
+    if (agreement > 0) step_ = std::min({1.2 * step_, deviation_, 1.0});
+    if (agreement < 0) step_ /= 2;
+    last_slope_ = agreement < 0 ? 0 : slope;
+    if (last_slope_ != 0) value_ += std::copysign(step_, slope);
+  }
+
+  /// New answers move the optimum, so a step that has shrunk must grow again.
+  void wake() {
+    step_ = std::max(step_, std::min(0.1, 0.1 * deviation_));
+    last_slope_ = 0;
+  }
+
+  void shift(double by) { value_ += by; }
+
+ private:
+  double value_;
+  double mean_;
+  double deviation_;
+  double step_;
+  double last_slope_ = 0;
+};
+
+class Covariance {
+ public:
+  explicit Covariance(std::size_t n)
+      : features_(n, Feature{.tilt = {0, 0.7 / std::sqrt(static_cast<double>(n))}}) {}
+
+  /// σ², which may grow towards the empty and towards the full mask.
+  [[nodiscard]] double noise(std::span<const std::uint64_t> mask) const {
+    const std::array<double, 3> parts = noise_parts(mask);
+    return least_noise + parts[0] + parts[1] + parts[2];
+  }
+
+  [[nodiscard]] ProductCovariance interactions() const {
+    std::vector<ProductCovariance::Factor> factors;
+    for (const Feature& feature : features_) {
+      const double tilt = feature.tilt.value();
+      const double norm = 1 / std::cosh(tilt);
+      factors.push_back(
+          {std::exp(-tilt) * norm, std::exp(-decay(feature)) * norm, std::exp(tilt) * norm});
+    }
+    return {std::exp(interactions_.value()), factors};
+  }
+
+  /// For each mask, a row whose products with the others give the first three parts of k.
+  [[nodiscard]] Matrix basis(const MaskTable& masks, const Rules& rules) const {
+    const std::size_t n = features_.size();
+    const std::vector<double> deviations = main_deviations();
+    Matrix rows(masks.size(), 1 + n + rules.size());
+    for (std::size_t a = 0; a < masks.size(); ++a) {
+      rows[a][0] = 1;
+      for (std::size_t i = 0; i < n; ++i) rows[a][1 + i] = deviations[i] * sign_at(masks[a], i);
+    }
+    const MaskTable columns = masks.transposed();
+    for (std::size_t j = 0; j < rules.size(); ++j) {
+      for_each_bit(where(columns, rules[j].conditions),
+                   [&](std::size_t a) { rows[a][1 + n + j] = rules[j].value; });
+    }
+    return rows;
+  }
+
+  /// The function whose coefficients on the columns of `basis` are `weights`.
+  [[nodiscard]] Rules combine(std::span<const double> weights, Rules rules) const {
+    const std::vector<double> deviations = main_deviations();
+    for (std::size_t j = 0; j < rules.size(); ++j)
+      rules[j].value *= weights[1 + deviations.size() + j];
+    double constant = weights[0];
+    for (std::size_t i = 0; i < deviations.size(); ++i) {
+      constant -= deviations[i] * weights[1 + i];
+      rules.push_back({{present(i)}, 2 * deviations[i] * weights[1 + i]});
+    }
+    rules.push_back({{}, constant});
+    return rules;
+  }
+
+  [[nodiscard]] Whitener whitener(const MaskTable& masks, const Rules& rules) const {
+    Matrix k = interactions().between(masks, masks);
+    const Matrix rows = basis(masks, rules);
+    add_product(k.all().lower(), 1, rows.all(), rows.all().transposed());
+    for (std::size_t a = 0; a < masks.size(); ++a) k[a][a] += noise(masks[a]);
+    return Whitener(std::move(k));
+  }
+
+  void wake() {
+    for (Parameter* global : {&main_, &interactions_, &decay_}) global->wake();
+    for (Parameter& part : noise_) part.wake();
+    for (Feature& feature : features_) {
+      for (Parameter* own : {&feature.relevance, &feature.main, &feature.decay, &feature.tilt}) {
+        own->wake();
+      }
+    }
+  }
+
+  /// One step uphill. `white` is this covariance's on `masks`.
+  void climb(const MaskTable& masks, std::span<const double> z, const Whitener& white) {
+    const std::size_t count = masks.size();
+    std::vector<double> alpha = white.solve(z);
+    // The overall scale has a closed form. It is set at once, and the slopes are taken there.
+    const double scale = std::clamp(dot(alpha, z) / static_cast<double>(count), 0.25, 4.0);
+    for (double& weight : alpha) weight /= std::sqrt(scale);
+
+    Matrix signs(features_.size(), count);
+    for (std::size_t i = 0; i < signs.rows(); ++i) {
+      for (std::size_t a = 0; a < count; ++a) signs[i][a] = sign_at(masks[a], i);
+    }
+    const Matrix inverse = white.inverse();
+    Matrix slopes = interactions().between(masks, masks);  // Becomes (ααᵀ - K⁻¹) ∘ that, halved.
+    std::vector<double> row_sums(count);
+    double total = 0;
+    std::array<double, 3> noise_slopes{};
+    for (std::size_t a = 0; a < count; ++a) {
+      const std::span<double> row = slopes[a];
+      row_sums[a] = (alpha[a] * dot(row, alpha) - dot(row, inverse[a])) / 2;
+      total += row_sums[a];
+      add_scaled(noise_slopes, (alpha[a] * alpha[a] - inverse[a][a]) / 2, noise_parts(masks[a]));
+      for (std::size_t b = 0; b <= a; ++b) row[b] *= alpha[a] * alpha[b] - inverse[a][b];
+      row[a] /= 2;
+      std::fill(row.begin() + static_cast<std::ptrdiff_t>(a) + 1, row.end(), 0.0);
+    }
+    const Matrix mixed = product(signs.all(), slopes.all().lower());
+    const Matrix white_signs = white.whiten(signs);
+
+    double all_main = 0;
+    double all_decay = 0;
+    for (std::size_t i = 0; i < features_.size(); ++i) {
+      Feature& feature = features_[i];
+      const double reach = dot(signs[i], alpha);
+      const double main =
+          main_variance(feature) * (reach * reach - dot(white_signs[i], white_signs[i])) / 2;
+      const double decays = decay(feature) * (dot(mixed[i], signs[i]) - total) / 2;
+      feature.tilt.climb(dot(row_sums, signs[i]) - total * std::tanh(feature.tilt.value()));
+      feature.relevance.climb(main + decays);
+      feature.main.climb(main);
+      feature.decay.climb(decays);
+      all_main += main;
+      all_decay += decays;
+    }
+    main_.climb(all_main);
+    decay_.climb(all_decay);
+    interactions_.climb(total);
+    main_.shift(std::log(scale));
+    interactions_.shift(std::log(scale));
+    for (std::size_t part = 0; part < noise_.size(); ++part) {
+      noise_[part].climb(noise_slopes[part]);
+      noise_[part].shift(std::log(scale));
+    }
+  }
+
+ private:
+  /// Keeps K invertible in double precision, as z has variance 1.
+  static constexpr double least_noise = 1e-7;
+  /// Beyond this, masks that differ in the feature are unrelated anyway.
+  static constexpr double most_decay = 8;
+
+  // All but the tilt are logarithms. The priors are wide, and were set on the benchmark.
+  struct Feature {
+    Parameter relevance{0, 1.5};
+    Parameter main{0, 0.7};
+    Parameter decay{0, 0.4};
+    Parameter tilt;
+  };
+
+  [[nodiscard]] std::array<double, 3> noise_parts(std::span<const std::uint64_t> mask) const {
+    const double lean =
+        2 * static_cast<double>(count_bits(mask)) / static_cast<double>(features_.size()) - 1;
+    const double reach = square(square(lean));
+    return {std::exp(noise_[0].value()), lean < 0 ? reach * std::exp(noise_[1].value()) : 0,
+            lean > 0 ? reach * std::exp(noise_[2].value()) : 0};
+  }
+
+  [[nodiscard]] double main_variance(const Feature& feature) const {
+    return std::exp(main_.value() + feature.relevance.value() + feature.main.value()) /
+           static_cast<double>(features_.size());
+  }
+
+  [[nodiscard]] std::vector<double> main_deviations() const {
+    std::vector<double> deviations;
+    for (const Feature& feature : features_)
+      deviations.push_back(std::sqrt(main_variance(feature)));
+    return deviations;
+  }
+
+  [[nodiscard]] double decay(const Feature& feature) const {
+    const double exponent = decay_.value() + feature.relevance.value() + feature.decay.value();
+    return std::min(most_decay, std::exp(exponent) / static_cast<double>(features_.size()));
+  }
+
+  Parameter main_{-1.5, 3};
+  Parameter interactions_{-0.5, 3};
+  Parameter decay_{0.7, 2};
+  std::array<Parameter, 3> noise_{{{-4, 4}, {-2, 3}, {-2, 3}}};
+  std::vector<Feature> features_;
+};
+
+}  // namespace mobius::detail::fitting

@@ -1,0 +1,170 @@
+// Turns the teacher into Möbius terms, keeping those that matter beside its own error.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/random.hpp>
+#include <mobius/fit/anchor.hpp>
+#include <mobius/fit/regression.hpp>
+#include <mobius/fit/sketch.hpp>
+#include <mobius/fit/teacher.hpp>
+
+namespace mobius::detail::fitting {
+
+/// The most terms that a fit returns.
+inline constexpr std::size_t most_fitted_terms = 32768;
+
+struct Distilled {
+  Rules rules;
+  double loss = 0;  ///< the mean squared difference from the teacher
+  /// The teacher's own Shapley values, if they were found, and the variances of those estimates.
+  std::vector<double> shapley{};
+  std::vector<double> shapley_variance{};
+};
+
+/// Estimates the teacher's Shapley values from random orders of the features and their reverses.
+inline void walk_orders(const Labeller& label, std::size_t n, std::size_t labels, Random& random,
+                        Distilled& out) {
+  const std::size_t pairs = std::max<std::size_t>(4, labels / (2 * n + 2));
+  std::vector<std::vector<std::size_t>> orders(pairs, std::vector<std::size_t>(n));
+  MaskTable masks(n);
+  for (std::vector<std::size_t>& order : orders) {
+    std::iota(order.begin(), order.end(), std::size_t{0});
+    random.shuffle(order);
+    for (Bits mask : {Bits(words_for(n)), all_bits(n)}) {
+      masks.add(mask);
+      for (const std::size_t i : order) {
+        flip_bit(mask, i);
+        masks.add(mask);
+      }
+    }
+  }
+  const std::vector<double> values = label(masks);
+  Matrix steps(n, pairs);
+  for (std::size_t p = 0; p < pairs; ++p) {
+    const double* rising = &values[p * (2 * n + 2)];
+    const double* falling = rising + n + 1;
+    for (std::size_t k = 0; k < n; ++k) {
+      steps[orders[p][k]][p] = (rising[k + 1] - rising[k] + falling[k] - falling[k + 1]) / 2;
+    }
+  }
+  for (std::size_t i = 0; i < n; ++i) {
+    const Moments step = moments(steps[i]);
+    out.shapley.push_back(step.mean);
+    out.shapley_variance.push_back(step.variance / static_cast<double>(pairs - 1));
+  }
+}
+
+/// Shapley values from the coefficients of all 2^n sets.
+inline std::vector<double> shapley_of_whole(std::span<const double> coefficients, std::size_t n) {
+  std::vector<double> values(n);
+  for (std::uint64_t set = 0; set < coefficients.size(); ++set) {
+    const int size = std::popcount(set);
+    if (size % 2 == 0) continue;
+    for_each_bit({&set, 1}, [&](std::size_t i) { values[i] -= 2 * coefficients[set] / size; });
+  }
+  return values;
+}
+
+/// K terms meet a gap g at the empty mask for a squared error of g² / K. If that is too much, this
+/// adds all subsets of the most used features.
+inline void make_room_for_ends(Sketch& sketch, double none, double all, double allowance,
+                               std::size_t most) {
+  const Series& series = sketch.series();
+  std::vector<double> uses(series.n());
+  for (const Series::Wave& wave : series.waves()) {
+    none -= wave.value;
+    all -= wave.features.size() % 2 == 0 ? wave.value : -wave.value;
+    for (const std::size_t i : wave.features) uses[i] += square(wave.value);
+  }
+  const double needed = (square(none) + square(all)) / allowance;
+  Series::Set cube;
+  for (const std::size_t i : largest(uses, series.n())) {
+    if (static_cast<double>(series.size()) >= needed && !cube.empty()) break;
+    if (std::size_t{2} << cube.size() > most) break;
+    cube = with(std::move(cube), i);
+    sketch.take(cube, most - series.size());
+  }
+}
+
+inline Distilled distil_by_sketch(const Teacher& teacher, std::size_t most, Random& random) {
+  const Learner& learner = teacher.learner();
+  const std::size_t n = learner.answers().n();
+  const std::vector<std::size_t> ends = learner.ends();
+  const Labeller label = [&](const MaskTable& masks) {
+    std::vector<double> values = teacher(masks);
+    for (std::size_t a = 0; a < masks.size(); ++a) {
+      for (const std::size_t row : ends) {
+        if (std::equal(masks[a].begin(), masks[a].end(), learner.data().masks[row].begin()))
+          values[a] = learner.data().values[row];
+      }
+    }
+    return values;
+  };
+  // A label costs n · N, so large problems get fewer.
+  const std::size_t work = n * std::min(learner.data().size(), Process::most_held);
+  const std::size_t bits =
+      Sketch::most_bits - (work > 1U << 20 ? 1 : 0) - (work > 1U << 22 ? 1 : 0);
+  Sketch sketch(label, n, bits, random);
+  Distilled out;
+  if (n <= Sketch::most_whole) {
+    out.shapley = shapley_of_whole(sketch.whole_remainder(), n);
+    out.shapley_variance.resize(n);
+  } else {
+    walk_orders(label, n, std::size_t{2} << bits, random, out);
+  }
+
+  // A thousand more terms must remove 2% of the error, or a millionth of the variance.
+  const double error = std::max(teacher.error(), 5e-5 * teacher.variance());
+  sketch.extract(2e-5 * error * (learner.population().is_shapley() ? 0.1 : 1), most);
+  const bool pinned = ends.size() == 2;
+  const double none = pinned ? learner.data().values[ends[0]] : 0;
+  const double all = pinned ? learner.data().values[ends[1]] : 0;
+  if (pinned) make_room_for_ends(sketch, none, all, 0.1 * (error + sketch.loss()), most);
+  out.loss = sketch.loss();
+  const double allowance =
+      learner.population().is_shapley() ? teacher.variance() : 0.05 * (error + out.loss);
+  out.loss += pull_shapley(sketch.series(), out.shapley, allowance);
+  if (pinned) {
+    out.loss += match_sum(sketch.series(), 0, (none + all) / 2);
+    out.loss += match_sum(sketch.series(), 1, (none - all) / 2);
+  }
+  out.rules = sketch.series().to_rules();
+  return out;
+}
+
+/// For populations under which the signs χ_S are not orthogonal.
+inline Distilled distil_by_regression(const Teacher& teacher, Random& random) {
+  const Learner& learner = teacher.learner();
+  constexpr std::size_t labels = 16384;
+  constexpr std::size_t most = 768;
+  MaskTable masks = learner.population().draw(labels, random);
+  std::vector<double> values = teacher(masks);
+  std::vector<std::size_t> pinned;
+  for (const std::size_t row : learner.ends()) {
+    pinned.push_back(masks.size());
+    masks.add(learner.data().masks[row]);
+    values.push_back(learner.data().values[row]);
+  }
+  const RegressionGoal goal{
+      .most = most, .rounds = 12, .least_variance = 0.25 * teacher.error(), .pinned = pinned};
+  return {Regression(masks, values).improve({}, goal)};
+}
+
+inline Distilled distil(const Teacher& teacher, std::size_t most, Random& random) {
+  const Population& population = teacher.learner().population();
+  const bool by_sketch =
+      population.is_uniform() || (population.is_shapley() && population.n() <= Sketch::most_whole);
+  Distilled out =
+      by_sketch ? distil_by_sketch(teacher, most, random) : distil_by_regression(teacher, random);
+  if (!population.is_uniform()) out.loss = teacher.distance(out.rules, random);
+  return out;
+}
+
+}  // namespace mobius::detail::fitting

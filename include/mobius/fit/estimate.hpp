@@ -1,0 +1,171 @@
+// From what was learned to a result: the spectrum in f's units, its R² and its error bars.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/random.hpp>
+#include <mobius/core/result.hpp>
+#include <mobius/explain/values.hpp>
+#include <mobius/fit/distil.hpp>
+#include <mobius/fit/learner.hpp>
+#include <mobius/fit/shorten.hpp>
+#include <mobius/fit/uncertainty.hpp>
+
+namespace mobius::detail::fitting {
+
+/// The rules in f's units, without the terms that are no larger than `tolerance`.
+inline Spectrum in_units(Rules rules, const Learner& learner, double tolerance) {
+  for (Rule& rule : rules) rule.value *= learner.units().unit;
+  rules.push_back({{}, learner.units().origin});
+  Spectrum spectrum(learner.answers().n());
+  for (const Term& term : to_spectrum(rules, spectrum.n())) {
+    if (std::abs(term.value) > tolerance) spectrum.add(term.features, term.value);
+  }
+  return spectrum;
+}
+
+/// Closes what little is left of the gaps at f(none) and f(all): the first with the constant, the
+/// second with the single features that have an effect.
+inline void match_ends(Spectrum& spectrum, const Learner& learner) {
+  if (learner.noisy()) return;
+  const Answers& answers = learner.answers();
+  if (const auto row = answers.none()) {
+    spectrum.add({}, -spectrum.coefficient({}));
+    spectrum.add({}, answers.rows().values[*row]);
+  }
+  const auto row = answers.all();
+  if (!row) return;
+  double gap = answers.rows().values[*row] - spectrum.coefficient({});
+  Mask used(spectrum.n());
+  for (const Term& term : spectrum) {
+    if (!term.features.empty()) gap -= term.value;
+    for (const int i : term.features) used.set(static_cast<std::size_t>(i));
+  }
+  if (std::abs(gap) <= 1e-12 * learner.units().unit) return;
+  if (used.count() == 0) used.fill(true);
+  for (const int i : used.features()) spectrum.add({i}, gap / static_cast<double>(used.count()));
+}
+
+/// All in the learner's units.
+struct Estimate {
+  Rules rules;
+  double error = 0;
+  double variance = 0;
+  std::vector<double> shapley_variances{};
+  std::vector<double> banzhaf_variances{};
+
+  void add_sampling_variance(double of_error, const Learner& learner) {
+    const std::size_t n = learner.answers().n();
+    shapley_variances.resize(n);
+    banzhaf_variances.resize(n);
+    const double part = sampling_variance(of_error, learner.data().size());
+    // Shapley values also rest on small and large masks, of which there are fewer.
+    for (double& sum : shapley_variances) sum += 2 * part;
+    for (double& sum : banzhaf_variances) sum += part;
+  }
+};
+
+inline Estimate estimate_from_rules(const Learner& learner, Random& random) {
+  Estimate estimate{learner.rules()};
+  const double spread = moments(learner.data().values).variance;
+  // Rules that match twice their number of rows are no accident. Untested ones have shown nothing.
+  if (!learner.reproduces())
+    estimate.error = learner.scores().tested() ? learner.scores().rules_error() : spread;
+  const bool measured = learner.reproduces() || learner.scores().tested();
+  const MaskTable masks = learner.population().represent(4096, random);
+  estimate.variance =
+      estimate.error + (measured ? moments(evaluate_rules(estimate.rules, masks)).variance : 0);
+  estimate.add_sampling_variance(estimate.error, learner);
+  return estimate;
+}
+
+inline Estimate estimate_from_process(const Learner& learner, bool deterministic, std::size_t most,
+                                      Random& random) {
+  const Teacher teacher(learner, deterministic, random);
+  Estimate estimate{learner.rules(), teacher.error(), teacher.variance(),
+                    posterior_variances(teacher, Weighting::shapley, random),
+                    posterior_variances(teacher, Weighting::uniform, random)};
+  if (teacher.process().has_trend()) estimate.add_sampling_variance(teacher.error(), learner);
+  const std::size_t n = learner.answers().n();
+  // Where the answers are a good share of all masks, the teacher also knows those exactly.
+  const bool well_covered =
+      teacher.deterministic() && n < 32 && 8 * learner.data().size() > std::size_t{1} << n;
+  const double distance = teacher.distance(learner.rules(), random);
+  if (!well_covered && learner.scores().favours_rules(distance / teacher.error())) {
+    estimate.error *= learner.scores().rules_ratio();
+    return estimate;
+  }
+  Distilled distilled = distil(teacher, most, random);
+  estimate.rules = std::move(distilled.rules);
+  estimate.error += distilled.loss;
+  const std::vector<double> kept = shapley(to_spectrum(estimate.rules, n));
+  for (std::size_t i = 0; i < distilled.shapley.size(); ++i) {
+    estimate.shapley_variances[i] +=
+        std::max(distilled.shapley_variance[i], square(kept[i] - distilled.shapley[i]));
+  }
+  return estimate;
+}
+
+/// Refits the result with at most `max_terms` terms. What that moves its values widens their
+/// errors.
+inline void shorten(Result& result, std::size_t max_terms, const Population& population,
+                    Random& random) {
+  Shortener shortener(result.spectrum, population, random);
+  const Rules rules = shortener.best(max_terms);
+  Spectrum spectrum = to_spectrum(rules, population.n());
+  spectrum.sort();
+  const auto widen = [&](std::vector<double>& errors,
+                         std::vector<double> (*index)(const Spectrum&)) {
+    const std::vector<double> before = index(result.spectrum);
+    const std::vector<double> after = index(spectrum);
+    errors.resize(before.size());
+    for (std::size_t i = 0; i < errors.size(); ++i)
+      errors[i] = std::hypot(errors[i], after[i] - before[i]);
+  };
+  widen(result.shapley_error, shapley);
+  widen(result.banzhaf_error, banzhaf);
+  result.spectrum = std::move(spectrum);
+  result.r2 = r2_after(result.r2, shortener.share_missed(rules));
+  result.status = Status::approximate;
+  result.advice = "Terms were left out to meet max_terms. Raise it for a closer fit.";
+}
+
+/// The spectrum, R² and error bars. See Teacher for `deterministic`.
+inline Result approximate(const Learner& learner, bool deterministic, double tolerance,
+                          std::optional<std::int64_t> max_terms, Random& random) {
+  // More terms than the shortener finds are best chosen while distilling.
+  const auto limit = static_cast<std::size_t>(max_terms.value_or(0));
+  const std::size_t most =
+      limit > Shortener::most_terms ? std::min(limit, most_fitted_terms) : most_fitted_terms;
+  Estimate estimate = learner.process()
+                          ? estimate_from_process(learner, deterministic, most, random)
+                          : estimate_from_rules(learner, random);
+  const double unit = learner.units().unit;
+  if (unit > 0) {
+    const double merged_noise =
+        square(learner.answers().noise() / unit) * learner.answers().share_merged();
+    estimate.error += merged_noise;
+    estimate.variance += merged_noise;
+  }
+  Result result{.spectrum = in_units(std::move(estimate.rules), learner,
+                                     learner.reproduces() ? tolerance : 0),
+                .r2 = estimate.variance > 0 ? 1 - estimate.error / estimate.variance
+                                            : (learner.reproduces() ? 1 : 0),
+                .method = Method::fit,
+                .tolerance = tolerance};
+  if (!learner.reproduces()) match_ends(result.spectrum, learner);
+  result.spectrum.sort();
+  for (const double variance : estimate.shapley_variances)
+    result.shapley_error.push_back(unit * std::sqrt(variance));
+  for (const double variance : estimate.banzhaf_variances)
+    result.banzhaf_error.push_back(unit * std::sqrt(variance));
+  return result;
+}
+
+}  // namespace mobius::detail::fitting

@@ -1,0 +1,172 @@
+// Learns f in stages, with two models: plain rules, which are all that a sparse f needs, and the
+// Gaussian process. Each stage's answers test both models before either learns from them.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include <mobius/fit/answers.hpp>
+#include <mobius/fit/population.hpp>
+#include <mobius/fit/process.hpp>
+#include <mobius/fit/regression.hpp>
+#include <mobius/fit/scorecard.hpp>
+
+namespace mobius::detail::fitting {
+
+/// f = origin + unit · y. The models see y, so no scale or offset harms their sums.
+struct Units {
+  double origin = 0;
+  double unit = 0;
+};
+
+class Learner {
+ public:
+  /// The process keeps several matrices of this many columns. With more features, rules alone fit.
+  static constexpr std::size_t most_process_features = 4096;
+
+  /// Refers to its arguments.
+  Learner(const Answers& answers, const Population& population)
+      : answers_(&answers), population_(&population) {}
+
+  [[nodiscard]] const Answers& answers() const { return *answers_; }
+  [[nodiscard]] const Population& population() const { return *population_; }
+  [[nodiscard]] const Units& units() const { return units_; }
+  /// The rows learned so far, in the models' units.
+  [[nodiscard]] const Observations& data() const { return data_; }
+  [[nodiscard]] const Rules& rules() const { return rules_; }
+  [[nodiscard]] const std::optional<Process>& process() const { return process_; }
+  [[nodiscard]] const Scorecard& scores() const { return scores_; }
+  /// Whether the rules, which are far fewer than the rows, match each within the tolerance.
+  [[nodiscard]] bool reproduces() const { return reproduces_; }
+  /// Whether they did so before the last stage, and needed no change for it.
+  [[nodiscard]] bool foresaw() const { return foresaw_; }
+  [[nodiscard]] bool noisy() const { return noisy_; }
+
+  /// The rows of f(none) and f(all), which the spectrum must match unless f is noisy.
+  [[nodiscard]] std::vector<std::size_t> ends() const {
+    std::vector<std::size_t> rows;
+    for (const auto row : {answers_->none(), answers_->all()}) {
+      if (row && *row < data_.size() && !noisy_) rows.push_back(*row);
+    }
+    return rows;
+  }
+
+  /// Learns the first `count` rows. `cycles` is the effort that the process gets.
+  void learn(std::size_t count, double tolerance, int cycles) {
+    const std::size_t tested_from = data_.size();
+    noisy_ = answers_->noise() > tolerance;
+    const bool same_units = read(count);
+    if (same_units && tested_from > 0) test(tested_from);
+    constexpr double finest = 2e-13;  // what least squares resolves
+    const double resolution = std::max(finest, units_.unit > 0 ? tolerance / units_.unit : 0);
+    const Regression regression(data_.masks, data_.values);
+    foresaw_ = same_units && reproduces_ && matches(regression, resolution);
+    if (!foresaw_) learn_rules(regression, resolution);
+    if (reproduces_ || answers_->n() > most_process_features) {
+      process_.reset();
+      return;
+    }
+    const Observations tame = tamed();
+    if (!tame.varies()) return;
+    if (!process_) {
+      process_.emplace(answers_->n());
+      if (count > Process::most_held) process_->learn(tame.thinned(1024, 0), {}, first_cycles);
+      cycles = std::max(cycles, first_cycles);
+    }
+    process_->learn(tame, rules_, cycles);
+  }
+
+ private:
+  static constexpr int first_cycles = 3;
+
+  /// Returns false if the answers have outgrown their units, and the models start again.
+  bool read(std::size_t count) {
+    const Observations& rows = answers_->rows();
+    double reach = 0;
+    for (std::size_t a = 0; a < count; ++a)
+      reach = std::max(reach, std::abs(rows.values[a] - rows.values[0]));
+    constexpr double most_growth = 1e3;
+    const bool same_units = data_.size() > 0 && reach <= most_growth * units_.unit;
+    if (!same_units) {
+      units_ = {rows.values[0], reach};
+      rules_.clear();
+      process_.reset();
+      scores_ = {};
+    }
+    data_ = {rows.masks.slice(0, count), std::vector<double>(count)};
+    for (std::size_t a = 0; a < count && units_.unit > 0; ++a) {
+      data_.values[a] = (rows.values[a] - units_.origin) / units_.unit;
+    }
+    return same_units;
+  }
+
+  void test(std::size_t first) {
+    // Masks of unusual size would count for more than their share of a uniform population.
+    Observations fresh{MaskTable(answers_->n()), {}};
+    for (const bool usual_only : {population_->is_uniform(), false}) {
+      if (fresh.size() > 0) break;
+      for (std::size_t a = first; a < data_.size(); ++a) {
+        if (usual_only && !has_usual_size(data_.masks[a], answers_->n())) continue;
+        fresh.masks.add(data_.masks[a]);
+        fresh.values.push_back(data_.values[a]);
+      }
+    }
+    constexpr std::size_t most_tested = 2048;
+    scores_.record(fresh.thinned(most_tested, 0), rules_, process_ ? &*process_ : nullptr);
+  }
+
+  [[nodiscard]] bool matches(const Regression& regression, double resolution) const {
+    const std::vector<double> left = regression.residual(rules_);
+    return !noisy_ && std::all_of(left.begin(), left.end(),
+                                  [&](double miss) { return std::abs(miss) <= resolution; });
+  }
+
+  void learn_rules(const Regression& regression, double resolution) {
+    const std::vector<std::size_t> pinned = ends();
+    // No search by growth would reach the term that only the full mask holds.
+    std::vector<Conjunction> whole(1);
+    for (std::size_t i = 0; i < answers_->n(); ++i) whole[0].push_back(present(i));
+    rules_ =
+        regression.improve(std::move(rules_), {.most = std::min(most_rules, 2 + data_.size() / 2),
+                                               .least_variance = square(resolution / 2),
+                                               .offered = whole,
+                                               .pinned = pinned});
+    reproduces_ = 2 * rules_.size() <= data_.size() && matches(regression, resolution);
+  }
+
+  /// The data, with f(none) and f(all) brought near the other values. They are often conventions,
+  /// and one outlier would mislead a Gaussian model everywhere.
+  [[nodiscard]] Observations tamed() const {
+    Observations tame = data_;
+    std::vector<double> others;
+    for (std::size_t a = 0, none = answers_->none().value_or(tame.size()),
+                     all = answers_->all().value_or(tame.size());
+         a < tame.size(); ++a) {
+      if (a != none && a != all) others.push_back(tame.values[a]);
+    }
+    constexpr std::size_t least_others = 16;
+    if (others.size() < least_others) return tame;
+    const auto [lowest, highest] = std::minmax_element(others.begin(), others.end());
+    const double margin = 0.1 * (*highest - *lowest);
+    for (double& value : tame.values)
+      value = std::clamp(value, *lowest - margin, *highest + margin);
+    return tame;
+  }
+
+  const Answers* answers_;
+  const Population* population_;
+  Units units_;
+  Observations data_;
+  Rules rules_;
+  std::optional<Process> process_;
+  Scorecard scores_;
+  bool reproduces_ = false;
+  bool foresaw_ = false;
+  bool noisy_ = false;
+};
+
+}  // namespace mobius::detail::fitting

@@ -1,0 +1,84 @@
+// The few Möbius terms that follow a spectrum most closely.
+//
+// Möbius terms are far from orthogonal, so cutting a spectrum can make it worse than a constant.
+// This regresses on the spectrum's values instead, and may choose sets that it does not hold.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/random.hpp>
+#include <mobius/core/spectrum.hpp>
+#include <mobius/fit/answers.hpp>
+#include <mobius/fit/population.hpp>
+#include <mobius/fit/regression.hpp>
+
+namespace mobius::detail::fitting {
+
+/// What is left of a spectrum's R² when a share of its variance is missed. Its own error is taken
+/// to be unrelated to what is missed, as that of a least-squares fit is.
+inline double r2_after(double r2, double share_missed) {
+  return r2 - std::max(r2, 0.0) * share_missed;
+}
+
+class Shortener {
+ public:
+  static constexpr std::size_t most_terms = 1024;
+
+  Shortener(const Spectrum& spectrum, const Population& population, Random& random) {
+    const Rules full = to_rules(spectrum);
+    constexpr std::size_t labels = 16384;
+    for (Observations* part : {&fitted_, &scored_}) {
+      part->masks = population.represent(labels, random);
+      part->values = evaluate_rules(full, part->masks);
+    }
+    for (const double value : fitted_.values) unit_ = std::max(unit_, std::abs(value));
+    if (unit_ == 0) unit_ = 1;
+    for (Observations* part : {&fitted_, &scored_}) {
+      for (double& value : part->values) value /= unit_;
+    }
+    // Growth from small sets can miss a large one, so the spectrum's own best are always on offer.
+    const MaskTable columns = fitted_.masks.transposed();
+    std::vector<double> powers;
+    for (const Rule& rule : full) {
+      powers.push_back(square(rule.value / unit_) *
+                       static_cast<double>(count_bits(where(columns, rule.conditions))));
+    }
+    for (const std::size_t j : largest(powers, 64)) offered_.push_back(full[j].conditions);
+  }
+
+  /// The best `count` terms that it finds. Counts must ascend from call to call.
+  Rules best(std::size_t count) {
+    const Regression regression(fitted_.masks, fitted_.values);
+    const RegressionGoal goal{.most = std::min(count, most_terms),
+                              .rounds = 12,
+                              .best_terms = true,
+                              .least_variance = 1e-28,
+                              .offered = offered_};
+    rules_ = regression.improve(std::move(rules_), goal);
+    Rules scaled = rules_;
+    for (Rule& rule : scaled) rule.value *= unit_;
+    return scaled;
+  }
+
+  /// The share of the spectrum's variance that `rules` miss, on masks that played no part in them.
+  [[nodiscard]] double share_missed(const Rules& rules) const {
+    std::vector<double> fitted = evaluate_rules(rules, scored_.masks);
+    for (double& value : fitted) value /= unit_;
+    return 1 - r_squared(scored_.values, fitted, 1e-13);
+  }
+
+  [[nodiscard]] double mean() const { return unit_ * moments(fitted_.values).mean; }
+
+ private:
+  Observations fitted_;
+  Observations scored_;
+  double unit_ = 0;
+  std::vector<Conjunction> offered_;
+  Rules rules_;
+};
+
+}  // namespace mobius::detail::fitting

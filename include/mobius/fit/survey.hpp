@@ -1,0 +1,185 @@
+// The rounds of a fit: ask, test, learn, and end early if the rules turn out to be f itself.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <mobius/core/random.hpp>
+#include <mobius/core/samples.hpp>
+#include <mobius/fit/design.hpp>
+#include <mobius/fit/estimate.hpp>
+#include <mobius/fit/learner.hpp>
+#include <mobius/query/check.hpp>
+#include <mobius/query/oracle.hpp>
+
+namespace mobius::detail::fitting {
+
+/// The positions of `count` samples in random order, so that every stage is a fair test.
+inline std::vector<std::size_t> shuffled(std::size_t count, Random& random) {
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  random.shuffle(order);
+  return order;
+}
+
+/// The process gets more effort at the last stage.
+inline int cycles_at(std::size_t stage, std::size_t last) {
+  return stage == last ? 2 : 1;
+}
+
+class Survey {
+ public:
+  /// Refers to its arguments, and starts from the answers that the oracle has kept.
+  Survey(Oracle& oracle, Random& random)
+      : oracle_(&oracle),
+        random_(&random),
+        answers_(oracle.n()),
+        population_(oracle.n(), oracle.options().weighting),
+        learner_(answers_, population_) {
+    const Samples given = oracle.samples();
+    for (const std::size_t i : shuffled(given.size(), random))
+      answers_.add(given.masks()[i].words(), given.values()[i]);
+  }
+  Survey(const Survey&) = delete;
+  Survey& operator=(const Survey&) = delete;
+
+  [[nodiscard]] const Learner& learner() const { return learner_; }
+  /// Check masks that the rules matched before they learned from them.
+  [[nodiscard]] std::int64_t checks() const { return checks_; }
+
+  void run(bool adaptive) {
+    if (oracle_->unasked() <= oracle_->remaining()) {
+      ask_everything(adaptive);
+      if (answers_.complete() && answers_.noise() <= tolerance()) return;
+    } else if (!adaptive) {
+      ask_round(static_cast<std::size_t>(oracle_->remaining()), false);
+    }
+    const std::size_t total = answers_.size() + affordable();
+    if (total == 0) return;
+    for (std::size_t stage : stages(total)) {
+      const bool last = stage == total;
+      if (stage > answers_.size()) ask_round(last ? affordable() : stage - answers_.size(), true);
+      if (!last) probe_noise(adaptive);
+      learn(last ? answers_.size() : std::min(stage, answers_.size()), cycles_at(stage, total));
+      if (learner_.reproduces() && learner_.data().size() == answers_.size() && check()) return;
+    }
+  }
+
+ private:
+  /// One mask in this many has its density drawn as for the final check. Shapley values depend on
+  /// masks of every size, and uniform sampling gives only the middle ones.
+  static constexpr std::size_t all_sizes_period = 16;
+
+  [[nodiscard]] double tolerance() const { return oracle_->precision().tolerance(); }
+
+  [[nodiscard]] std::size_t affordable() const {
+    return static_cast<std::size_t>(std::min(oracle_->remaining(), oracle_->unasked()));
+  }
+
+  void keep(std::span<const Mask> masks, const std::vector<double>& values) {
+    for (std::size_t i = 0; i < values.size(); ++i) answers_.add(masks[i].words(), values[i]);
+    is_check_.resize(answers_.size());
+  }
+
+  void ask_everything(bool adaptive) {
+    std::vector<Mask> masks;
+    Mask mask(oracle_->n());
+    for (const std::uint64_t word : shuffled(std::size_t{1} << oracle_->n(), *random_)) {
+      mask.assign_words([word](std::size_t) { return word; });
+      if (!answers_.find(mask.words())) masks.push_back(mask);
+    }
+    oracle_->set_phase("sampling");
+    keep(masks, oracle_->ask(masks));
+    probe_noise(adaptive);
+  }
+
+  void ask_round(std::size_t count, bool may_choose) {
+    count = std::min(count, affordable());
+    if (count == 0) return;
+    Round round(*oracle_, *random_);
+    round.add(Mask(oracle_->n()));
+    if (count > round.masks().size()) round.add(Mask::full(oracle_->n()));
+    const bool chosen =
+        may_choose && learner_.process() && answers_.size() + count <= Process::most_held;
+    const std::size_t drawn = chosen ? count * 0.25 : count;
+    std::vector<std::size_t> check_rows;
+    Mask mask(oracle_->n());
+    for (std::size_t group = 1; group <= count / all_sizes_period; ++group) {
+      round.draw(group * all_sizes_period * drawn / count - (chosen ? 0 : 1), population_);
+      const std::size_t before = round.masks().size();
+      random_->fill(mask, random_->uniform());
+      if (before < count) round.add(mask);
+      if (round.masks().size() > before) check_rows.push_back(answers_.size() + before);
+    }
+    const Population shapley(oracle_->n(), Weighting::shapley);
+    if (chosen) {
+      round.choose(std::min<std::size_t>(count, round.masks().size() + count * 0.2), shapley,
+                   *learner_.process());
+      round.choose(count, population_, *learner_.process());
+    }
+    round.draw(count, population_);
+    oracle_->set_phase("sampling");
+    keep(round.masks(), oracle_->ask(round.masks()));
+    for (const std::size_t row : check_rows) {
+      if (row < is_check_.size()) is_check_[row] = true;
+    }
+  }
+
+  /// Asks two masks again, unless that was done; and if they differ, enough to measure the noise.
+  void probe_noise(bool adaptive) {
+    constexpr std::int64_t least_budget = 64;
+    if (!adaptive || answers_.repeats() > 0 || oracle_->budget() < least_budget) return;
+    const auto repeat = [&](std::size_t first, std::size_t last) {
+      std::vector<Mask> masks;
+      for (std::size_t i = first;
+           i < std::min(last, answers_.size()) && std::ssize(masks) < oracle_->remaining(); ++i) {
+        const auto row = answers_.rows().masks[answers_.size() - 1 - i];
+        masks.emplace_back(oracle_->n()).assign_words([&](std::size_t w) { return row[w]; });
+      }
+      keep(masks, oracle_->ask_again(masks));
+    };
+    repeat(0, 2);
+    if (answers_.noise() > tolerance())
+      repeat(2, static_cast<std::size_t>(std::min<std::int64_t>(64, oracle_->budget() / 32)));
+  }
+
+  void learn(std::size_t count, int cycles) {
+    const std::size_t first = learner_.data().size();
+    if (count <= first) return;
+    oracle_->set_phase("fitting");
+    learner_.learn(count, tolerance(), cycles);
+    is_check_.resize(answers_.size());
+    const auto begin = is_check_.begin();
+    checks_ = learner_.foresaw()
+                  ? checks_ + std::count(begin + static_cast<std::ptrdiff_t>(first),
+                                         begin + static_cast<std::ptrdiff_t>(count), true)
+                  : 0;
+  }
+
+  /// Asks for the check masks that are still missing, if the budget has room for all of them.
+  bool check() {
+    const std::int64_t missing = least_checks - checks_;
+    if (missing <= 0) return true;
+    if (missing > oracle_->remaining()) return false;
+    const std::vector<Mask> masks = draw_checks(*oracle_, missing, *random_);
+    const std::size_t first = answers_.size();
+    oracle_->set_phase("checking");
+    keep(masks, oracle_->ask(masks));
+    std::fill(is_check_.begin() + static_cast<std::ptrdiff_t>(first), is_check_.end(), true);
+    learn(answers_.size(), 1);
+    return checks_ >= least_checks;
+  }
+
+  Oracle* oracle_;
+  Random* random_;
+  Answers answers_;
+  Population population_;
+  Learner learner_;
+  std::vector<bool> is_check_;  // by row
+  std::int64_t checks_ = 0;
+};
+
+}  // namespace mobius::detail::fitting
