@@ -1,0 +1,85 @@
+// The first rounds of a search, which tell in about 40 queries what kind of function f is.
+//
+// A few features are asked alone. Those that change f are then asked in pairs, and if every pair
+// interacts, in triples. In a network all of those sets are terms. In a tree model or a hypergraph
+// most are not, and their residual is exactly 0. Where all terms are large, no single feature
+// changes f at all.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include <mobius/core/random.hpp>
+#include <mobius/search/findings.hpp>
+
+namespace mobius::detail::searching {
+
+class Opening {
+ public:
+  Opening(Findings& findings, Random& random) : findings_(&findings), random_(&random) {}
+
+  [[nodiscard]] bool finished() const { return finished_; }
+  /// The pairs and triples of influential features that were asked, and the terms among them.
+  [[nodiscard]] std::int64_t sets() const { return sets_; }
+  [[nodiscard]] std::int64_t interacting() const { return interacting_; }
+
+  /// Accepts the terms that the last round showed.
+  void read() {
+    for (const auto& [id, features] : asked_) {
+      if (!findings_->answered(id)) break;
+      const bool is_term = findings_->open(id);
+      if (is_term) findings_->accept(id, features);
+      if (is_term && features.size() == 1 && influential_.size() < most_influential) {
+        influential_.push_back(features.front());
+      }
+      sets_ += features.size() > 1 ? 1 : 0;
+      interacting_ += features.size() > 1 && is_term ? 1 : 0;
+    }
+    asked_.clear();
+    finished_ = degree_ == 3 || influential_.size() <= degree_ || interacting_ < sets_;
+  }
+
+  void advance() {
+    if (++degree_ == 1) {
+      request({});
+      findings_->request(Mask::full(findings_->n()));
+      Mask singles(findings_->n());
+      random_->fill_count(singles, std::min(findings_->n(), most_singles));
+      for (const int i : singles.features()) request({i});
+      return;
+    }
+    const std::size_t count = std::min(influential_.size(), most_influential + 2 - degree_);
+    for (std::uint64_t subset = 0; subset < bit_at(count); ++subset) {
+      Features features;
+      for_each_bit({&subset, 1}, [&](std::size_t j) { features.push_back(influential_[j]); });
+      if (features.size() == degree_) request(features);
+    }
+  }
+
+ private:
+  static constexpr std::size_t most_singles = 12;
+  static constexpr std::size_t most_influential = 5;  // for 10 pairs and 4 triples
+
+  struct Asked {
+    std::size_t id = 0;
+    Features features{};
+  };
+
+  void request(const Features& features) {
+    asked_.push_back({findings_->request(features), features});
+  }
+
+  Findings* findings_;
+  Random* random_;
+  std::size_t degree_ = 0;  // of the sets that were asked last
+  std::vector<Asked> asked_;
+  Features influential_;
+  std::int64_t sets_ = 0;
+  std::int64_t interacting_ = 0;
+  bool finished_ = false;
+};
+
+}  // namespace mobius::detail::searching

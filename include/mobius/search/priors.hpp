@@ -1,0 +1,164 @@
+// What the terms found so far say about the next ones: which features are popular, which go
+// together, which terms have children, and which magnitudes recur.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include <mobius/core/hash_index.hpp>
+#include <mobius/core/random.hpp>
+#include <mobius/search/findings.hpp>
+
+namespace mobius::detail::searching {
+
+/// Lists of numbers under 64-bit keys.
+class ListMap {
+ public:
+  [[nodiscard]] std::span<const int> at(std::uint64_t key) const {
+    const auto position = find(key);
+    return position ? std::span<const int>(lists_[*position]) : std::span<const int>();
+  }
+
+  void add(std::uint64_t key, int item) {
+    const std::size_t position = find(key).value_or(keys_.size());
+    if (position == keys_.size()) {
+      index_.insert(mix(key), position);
+      keys_.push_back(key);
+      lists_.emplace_back();
+    }
+    lists_[position].push_back(item);
+  }
+
+ private:
+  [[nodiscard]] std::optional<std::size_t> find(std::uint64_t key) const {
+    return index_.find(mix(key), [&](std::size_t position) { return keys_[position] == key; });
+  }
+
+  HashIndex index_;
+  std::vector<std::uint64_t> keys_;
+  std::vector<std::vector<int>> lists_;
+};
+
+class Priors {
+ public:
+  /// The relatives of larger terms are not recorded: there are too many, and they seldom recur.
+  static constexpr std::size_t most_related_degree = 16;
+
+  explicit Priors(const Findings& findings) : findings_(&findings), popularity_(findings.n()) {}
+
+  /// Takes in the terms that were found since the last call.
+  void update() {
+    for (; seen_ < findings_->terms().size(); ++seen_) learn(findings_->terms()[seen_]);
+  }
+
+  /// The number of terms that have the feature.
+  [[nodiscard]] int popularity(int feature) const {
+    return popularity_[static_cast<std::size_t>(feature)];
+  }
+
+  /// Proportional to the chance that the next term has the feature: its popularity, plus an equal
+  /// share of the uses that, by Good and Turing's estimate, will go to new features.
+  [[nodiscard]] double weight(int feature) const {
+    const auto unused = static_cast<double>(popularity_.size() - used_);
+    const int count = popularity(feature);
+    return count > 0 ? count - (used_once_ == used_ ? 0.9 : 0.5)
+                     : (static_cast<double>(used_once_) + 1) / unused;
+  }
+
+  [[nodiscard]] double mean_degree() const { return mean_degree_; }
+
+  /// The density of the random masks that hold a typical term with the given probability.
+  [[nodiscard]] double density_to_hold(double probability) const {
+    return std::pow(probability, 1 / mean_degree_);
+  }
+
+  /// The number of terms that have both features.
+  [[nodiscard]] std::size_t together(int a, int b) const {
+    return pairs_.at(key(a) + key(b)).size();
+  }
+
+  /// The features that, added to these, give a known term.
+  [[nodiscard]] std::span<const int> extensions(std::span<const int> features) const {
+    return extensions_.at(hash_features(features));
+  }
+
+  /// Each term is filed under one of its features, by its position in the findings.
+  [[nodiscard]] std::span<const int> filed_under(int feature) const {
+    return filed_.at(key(feature));
+  }
+
+  /// The terms whose value was this or its negative, to about four digits.
+  [[nodiscard]] std::span<const int> with_magnitude(double value) const {
+    return magnitudes_.at(magnitude_key(value));
+  }
+
+  /// Whether two residuals of this size probably come from one term. Not so for counts.
+  [[nodiscard]] bool distinctive(double value) const {
+    return with_magnitude(value).size() <= 2 + std::min<std::size_t>(seen_ / 4, 128);
+  }
+
+  /// The terms that undo one inside them, as the branches of a decision tree do.
+  [[nodiscard]] std::size_t cancellations() const { return cancellations_; }
+
+ private:
+  static std::uint64_t key(int feature) { return hash_features({&feature, 1}); }
+
+  static std::uint64_t magnitude_key(double value) {
+    constexpr int dropped_bits = 38;  // single precision leaves about 14 bits of a small term
+    const auto bits = std::bit_cast<std::uint64_t>(std::abs(value));
+    return (bits + bit_at(dropped_bits - 1)) >> dropped_bits;
+  }
+
+  void learn(const FoundTerm& term) {
+    const Features& features = term.features;
+    if (features.empty()) return;
+    constexpr double memory = 32;  // terms; the degree rises as the search goes on
+    mean_degree_ += (static_cast<double>(features.size()) - mean_degree_) /
+                    std::clamp(static_cast<double>(seen_), 1.0, memory);
+    int rarest = features.front();
+    for (const int i : features) {
+      const int count = ++popularity_[static_cast<std::size_t>(i)];
+      used_ += count == 1 ? 1 : 0;
+      used_once_ = used_once_ + (count == 1 ? 1 : 0) - (count == 2 ? 1 : 0);
+      if (count < popularity(rarest)) rarest = i;
+    }
+    filed_.add(key(rarest), static_cast<int>(seen_));
+    if (cancels(term)) ++cancellations_;
+    magnitudes_.add(magnitude_key(term.estimate.value), static_cast<int>(seen_));
+    if (features.size() > most_related_degree) return;
+    const std::uint64_t hash = hash_features(features);
+    for (std::size_t a = 0; a < features.size(); ++a) {
+      extensions_.add(hash - key(features[a]), features[a]);
+      for (std::size_t b = 0; b < a; ++b) pairs_.add(key(features[a]) + key(features[b]), 0);
+    }
+  }
+
+  [[nodiscard]] bool cancels(const FoundTerm& term) const {
+    const std::span<const int> alike = with_magnitude(term.estimate.value);
+    const std::span<const int> recent = alike.last(std::min<std::size_t>(alike.size(), 64));
+    return std::any_of(recent.begin(), recent.end(), [&](int position) {
+      const FoundTerm& other = findings_->terms()[static_cast<std::size_t>(position)];
+      return other.alive && (other.estimate.value < 0) != (term.estimate.value < 0) &&
+             is_subset(other.features, term.features);
+    });
+  }
+
+  const Findings* findings_;
+  std::size_t seen_ = 0;
+  std::vector<int> popularity_;
+  std::size_t used_ = 0;       // features in at least one term
+  std::size_t used_once_ = 0;  // features in exactly one
+  double mean_degree_ = 1;
+  std::size_t cancellations_ = 0;
+  ListMap pairs_;
+  ListMap extensions_;
+  ListMap filed_;
+  ListMap magnitudes_;
+};
+
+}  // namespace mobius::detail::searching

@@ -1,0 +1,215 @@
+// One run of Search: decides who requests the next round, and what the result is.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/random.hpp>
+#include <mobius/core/result.hpp>
+#include <mobius/query/check.hpp>
+#include <mobius/query/oracle.hpp>
+#include <mobius/search/checks.hpp>
+#include <mobius/search/findings.hpp>
+#include <mobius/search/opening.hpp>
+#include <mobius/search/priors.hpp>
+#include <mobius/search/rounding.hpp>
+#include <mobius/search/salvage.hpp>
+#include <mobius/search/shrink.hpp>
+
+namespace mobius::detail::searching {
+
+/// What a search has learnt about f, between two rounds.
+struct SearchReport {
+  std::int64_t queries = 0;
+  std::int64_t terms = 0;
+  /// Answers to one mask differ by more than rounding. Known after about 25 queries.
+  bool noisy = false;
+  /// Every pair and triple of the influential features that were tried is a term, and at least 3
+  /// were tried. Known after about 40 queries. That is how networks behave, and sparse functions
+  /// only where a few features all interact.
+  bool dense = false;
+  /// The queries that finishing would still take, checks included. A low estimate: it counts only
+  /// the missing terms that probes can reach so far, and so it grows during a long search.
+  std::int64_t least_remaining = 0;
+  /// The terms reproduce every answer, and only checks are left, unless one fails.
+  bool checking = false;
+};
+
+using KeepGoing = std::function<bool(const SearchReport&)>;
+
+class Searcher {
+ public:
+  Searcher(Oracle& oracle, std::size_t most_terms)
+      : oracle_(&oracle), most_terms_(most_terms), findings_(oracle) {}
+  Searcher(const Searcher&) = delete;  // its parts point to each other
+  Searcher(Searcher&&) = delete;
+  Searcher& operator=(const Searcher&) = delete;
+  Searcher& operator=(Searcher&&) = delete;
+  ~Searcher() = default;
+
+  Result run(const KeepGoing& keep_going) {
+    // Finishing takes `least_checks` more queries in any case, so this reserve costs no exactness.
+    const std::int64_t reserve = oracle_->unasked() <= oracle_->remaining()
+                                     ? 0
+                                     : std::min(oracle_->remaining() / 2, least_checks);
+    while (true) {
+      request_round();
+      if (findings_.waiting() == 0) return finish();
+      const std::int64_t allowed = oracle_->remaining() - (checking_ ? 0 : reserve);
+      const bool answered =
+          findings_.flush(static_cast<std::size_t>(std::max<std::int64_t>(allowed, 0)));
+      read_round();
+      if (!answered || findings_.term_count() > most_terms_) break;
+      probe_noise();
+      if (keep_going && !keep_going(report())) return give_up();
+      if (oracle_->precision().rivals_spread(findings_.tolerance()) && rounding_.noisy()) break;
+    }
+    request_uniform(static_cast<std::size_t>(std::min(oracle_->remaining(), least_checks)));
+    findings_.flush(findings_.waiting());
+    return give_up();
+  }
+
+ private:
+  static constexpr std::size_t first_uniform = 8;
+
+  void request_round() {
+    checking_ = false;
+    if (!opening_.finished()) {
+      opening_.advance();
+    } else {
+      shrinker_.advance();
+      checking_ = findings_.waiting() == 0;
+      if (checking_) {
+        checker_.advance();
+      } else if (shrinker_.probes_ran_dry()) {
+        checker_.fill_round(shrinker_.width());
+      }
+    }
+    oracle_->set_phase(checking_ ? "checking" : "searching");
+    // A stop may come at any moment, and the R² needs masks that are held out.
+    constexpr std::size_t most_uniform = 64;
+    const std::size_t wanted = std::min(first_uniform + findings_.size() / 256, most_uniform);
+    if (!checking_ && uniform_.size() < wanted) request_uniform(wanted - uniform_.size());
+  }
+
+  void read_round() {
+    rounding_.update();
+    checker_.read();
+    if (!opening_.finished()) opening_.read();
+    priors_.update();
+  }
+
+  void request_uniform(std::size_t count) {
+    const auto draw = [&](Mask& mask) { random_.fill(mask); };
+    for (Mask& mask : draw_unasked(*oracle_, static_cast<std::int64_t>(count), draw)) {
+      findings_.request(mask);
+      uniform_.push_back(std::move(mask));
+    }
+  }
+
+  /// Asks two masks again at the start, and two more whenever the run has grown eightfold.
+  void probe_noise() {
+    constexpr std::int64_t repeats = 2;
+    // Not if the repeats would take the place of the last masks of all 2^n.
+    const std::int64_t spare = oracle_->remaining() - oracle_->unasked();
+    if (findings_.size() < next_noise_probe_ || (spare >= 0 && spare < repeats)) return;
+    next_noise_probe_ = 8 * std::max<std::size_t>(findings_.size(), 128);
+    std::vector<Mask> masks;
+    for (std::size_t id = findings_.size(); id > 0 && std::ssize(masks) < repeats; --id) {
+      masks.push_back(mask_of(findings_.n(), findings_.masks().features(id - 1)));
+    }
+    oracle_->ask_again(masks);
+    rounding_.update();
+  }
+
+  [[nodiscard]] SearchReport report() const {
+    constexpr double queries_per_term = 5;  // about what tree models take, the cheapest kind
+    // Half of the probes are open, so they hold ln 2 missing terms each.
+    const double missing =
+        0.7 / std::pow(shrinker_.density(), std::min(priors_.mean_degree(), 4.0));
+    const bool checking = checking_ && findings_.open_count() == 0;
+    const double remaining = (checking ? 0 : queries_per_term * missing) +
+                             static_cast<double>(least_checks - checker_.passed());
+    return {.queries = oracle_->queries(),
+            .terms = static_cast<std::int64_t>(findings_.term_count()),
+            .noisy = rounding_.noisy(),
+            .dense = opening_.finished() && opening_.sets() >= 3 &&
+                     opening_.interacting() == opening_.sets(),
+            .least_remaining =
+                std::min(oracle_->unasked(), static_cast<std::int64_t>(std::min(remaining, 1e18))),
+            .checking = checking};
+  }
+
+  /// The tolerance that the answers needed, which exceeds one answer's where errors add up.
+  [[nodiscard]] double tolerance_used() const {
+    double largest = findings_.tolerance();
+    for (std::size_t id = 0; id < findings_.size(); ++id) {
+      if (!findings_.open(id)) largest = std::max(largest, std::abs(findings_.residual(id).value));
+    }
+    return largest;
+  }
+
+  Result finish() {
+    const Evidence evidence{.tolerance = tolerance_used(),
+                            .reproduces_all = !rounding_.noisy(),
+                            .checks = checker_.passed()};
+    if (judge(*oracle_, evidence) != Status::exact) return give_up();
+    // The latest answers are the checks, or else all that there are.
+    std::vector<double> values;
+    std::vector<double> predictions;
+    for (std::size_t id = findings_.size(); id-- > 0 && std::ssize(values) < least_checks;) {
+      values.push_back(findings_.answer(id));
+      predictions.push_back(findings_.answer(id) - findings_.residual(id).value);
+    }
+    return conclude(*oracle_, Method::search, findings_.spectrum(), evidence,
+                    r_squared(values, predictions, evidence.tolerance));
+  }
+
+  Result give_up() {
+    std::vector<Mask> masks;
+    std::vector<double> values;
+    for (Mask& mask : uniform_) {
+      if (const auto value = oracle_->known(mask)) {
+        masks.push_back(std::move(mask));
+        values.push_back(*value);
+      }
+    }
+    const Evidence evidence{.tolerance = tolerance_used(), .checks = checker_.passed()};
+    Salvage best = salvage(findings_.spectrum(), masks, values, oracle_->precision().spread(),
+                           evidence.tolerance);
+    Result result = conclude(*oracle_, Method::search, std::move(best.spectrum), evidence, best.r2);
+    if (rounding_.noisy()) {
+      result.advice = "f gives different answers for one mask, so no spectrum is exact. Use Fit.";
+    } else if (findings_.term_count() > most_terms_) {
+      result.stop = Stop::bound;
+      result.advice = "f has more terms than Search::max_terms. Raise that, or use Fit.";
+    } else if (result.advice.empty()) {
+      result.advice = findings_.open_count() == 0
+                          ? "The terms found reproduce every answer, but the checks were cut "
+                            "short. Allow a few hundred more queries."
+                          : "The search ended before it had found every term. Allow more "
+                            "queries, or use Fit, which makes more of a small budget.";
+    }
+    return result;
+  }
+
+  Oracle* oracle_;
+  std::size_t most_terms_;
+  Random random_{oracle_->options().seed, static_cast<std::uint64_t>(Method::search)};
+  Findings findings_;
+  Priors priors_{findings_};
+  Rounding rounding_{findings_, priors_};
+  Opening opening_{findings_, random_};
+  Shrinker shrinker_{findings_, priors_, random_};
+  Checker checker_{findings_, priors_, random_};
+  std::vector<Mask> uniform_;
+  std::size_t next_noise_probe_ = 0;
+  bool checking_ = false;
+};
+
+}  // namespace mobius::detail::searching

@@ -1,0 +1,166 @@
+// Runs many hunts in step, and keeps them supplied with open masks that hold few missing terms.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include <mobius/core/random.hpp>
+#include <mobius/search/candidates.hpp>
+#include <mobius/search/findings.hpp>
+#include <mobius/search/hunt.hpp>
+#include <mobius/search/priors.hpp>
+
+namespace mobius::detail::searching {
+
+class Shrinker {
+ public:
+  Shrinker(Findings& findings, Priors& priors, Random& random)
+      : findings_(&findings),
+        priors_(&priors),
+        random_(&random),
+        candidates_(findings, priors),
+        density_(std::min(0.25, 2 / static_cast<double>(findings.n() + 1))) {}
+
+  /// The density at which about half of all random masks have a residual.
+  [[nodiscard]] double density() const { return density_; }
+
+  [[nodiscard]] bool probes_ran_dry() const { return density_ >= highest_density(); }
+
+  /// Hunts in step cannot learn from each other, so their number grows only with the run: it
+  /// takes about 100 rounds, and then one for every 48 queries.
+  [[nodiscard]] std::size_t width() const {
+    const std::size_t size = findings_->size();
+    return std::max(std::min<std::size_t>(4 + size / 64, 48), size / 1024);
+  }
+
+  [[nodiscard]] bool hunting() const { return !hunts_.empty(); }
+
+  /// Starts a hunt that `continue_hunts` will run.
+  void start(std::size_t id) { hunts_.push_back(hunt_from(id)); }
+
+  void abandon_hunts() {
+    for (const Hunt& hunt : hunts_) enqueue(hunt.id());
+    hunts_.clear();
+  }
+
+  /// Requests the next masks of the hunts that are under way.
+  void continue_hunts() {
+    std::vector<Hunt> running = std::exchange(hunts_, {});
+    for (Hunt& hunt : running) hunt.read();
+    // Small ones first, since the terms that they accept may end the others.
+    std::vector<std::uint64_t> order;
+    for (std::size_t h = 0; h < running.size(); ++h) order.push_back(key(running[h].id(), h));
+    std::sort(order.begin(), order.end());
+    for (const std::uint64_t entry : order) {
+      Hunt& hunt = running[entry & id_bits];
+      if (!duplicates_a_hunt(hunt.id()) && hunt.advance()) hunts_.push_back(std::move(hunt));
+    }
+  }
+
+  /// Requests one round. It requests nothing only if no answer is open and probes have run dry.
+  void advance() {
+    do {
+      read_probes();
+      continue_hunts();
+      start_hunts();
+      probe();
+    } while (findings_->waiting() == 0 && (findings_->open_count() > 0 || !probes_.empty()));
+  }
+
+ private:
+  /// From there on, the checks serve as probes.
+  [[nodiscard]] double highest_density() const {
+    return priors_->cancellations() > 0 ? 0.5 : std::max(0.5, priors_->density_to_hold(0.25));
+  }
+
+  static constexpr std::uint64_t id_bits = 0xffffffff;
+
+  [[nodiscard]] std::uint64_t key(std::size_t id, std::size_t low) const {
+    return std::uint64_t{findings_->mask_size(id)} << 32 | low;
+  }
+
+  void enqueue(std::size_t id) {
+    queue_.push_back(key(id, id));
+    std::push_heap(queue_.begin(), queue_.end(), std::greater<>());
+  }
+
+  Hunt hunt_from(std::size_t id) { return {{findings_, priors_, &candidates_}, id, *random_}; }
+
+  /// Whether a running hunt is after a term that this mask holds as well.
+  [[nodiscard]] bool duplicates_a_hunt(std::size_t id) const {
+    const Estimate& residual = findings_->residual(id);
+    const double slack = 2 * findings_->tolerance(residual);
+    return std::any_of(hunts_.begin(), hunts_.end(), [&](const Hunt& hunt) {
+      const double gap = std::abs(findings_->residual(hunt.id()).value) - std::abs(residual.value);
+      return (std::abs(gap) <= slack && priors_->distinctive(residual.value)) ||
+             (findings_->masks().containing(hunt.features(), id / 64) & bit_at(id)) != 0;
+    });
+  }
+
+  /// From the smallest open masks. Those far larger than a probe can wait: they hold many terms.
+  void start_hunts() {
+    for (const std::size_t id : findings_->take_opened()) enqueue(id);
+    const auto n = static_cast<double>(findings_->n());
+    const double largest = probes_ran_dry() ? n : 1.5 * density_ * n + 3;
+    std::vector<std::size_t> visited;
+    while (!queue_.empty() && hunts_.size() < width() && visited.size() < 8 * width() &&
+           static_cast<double>(queue_.front() >> 32) <= largest) {
+      const std::size_t id = queue_.front() & id_bits;
+      while (!queue_.empty() && (queue_.front() & id_bits) == id) {
+        std::pop_heap(queue_.begin(), queue_.end(), std::greater<>());
+        queue_.pop_back();
+      }
+      if (!findings_->open(id)) continue;
+      if (!duplicates_a_hunt(id)) {
+        Hunt hunt = hunt_from(id);
+        if (hunt.advance()) hunts_.push_back(std::move(hunt));
+      }
+      if (findings_->open(id)) visited.push_back(id);
+    }
+    for (const std::size_t id : visited) enqueue(id);
+  }
+
+  void probe() {
+    Mask mask(findings_->n());
+    while (!probes_ran_dry() && hunts_.size() + probes_.size() < width()) {
+      random_->fill(mask, density_);
+      probes_.push_back(findings_->request(mask));
+    }
+  }
+
+  /// Moves the density towards that of an even chance, faster while every probe comes back empty.
+  void read_probes() {
+    if (probes_.empty()) return;
+    const double wanted = 0.5;
+    double surplus = 0;
+    bool any_open = false;
+    for (const std::size_t id : probes_) {
+      surplus += (findings_->open(id) ? 1 : 0) - wanted;
+      any_open = any_open || findings_->open(id);
+    }
+    dry_probes_ = any_open ? 0 : dry_probes_ + probes_.size();
+    const double gain = dry_probes_ >= 8 ? 1.0 : 0.4;
+    const double odds =
+        density_ / (1 - density_) * std::exp(-gain * surplus / static_cast<double>(width()));
+    density_ = std::max(odds / (1 + odds), 0.5 / static_cast<double>(findings_->n() + 2));
+    probes_.clear();
+  }
+
+  Findings* findings_;
+  Priors* priors_;
+  Random* random_;
+  Candidates candidates_;
+  std::vector<Hunt> hunts_;
+  std::vector<std::uint64_t>
+      queue_;  // a heap of the open answers by mask size, and some stale ones
+  std::vector<std::size_t> probes_;
+  double density_;
+  std::size_t dry_probes_ = 0;
+};
+
+}  // namespace mobius::detail::searching
