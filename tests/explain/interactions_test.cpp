@@ -250,7 +250,7 @@ TEST_CASE("huge interactions and bad arguments are refused") {
     CHECK_THROWS_WITH(mobius::interactions(spectrum, index, 3), ContainsSubstring("1024 MiB"));
     CHECK_THROWS_AS(mobius::interactions(spectrum, index, 500), std::invalid_argument);
   }
-  CHECK_THROWS_WITH(mobius::interactions(support::any_degree(60, 100'000, 1), Index::sii, 5),
+  CHECK_THROWS_WITH(mobius::interactions(support::low_degree(36, 5000, 70, 1), Index::stii, 7),
                     ContainsSubstring("steps"));
   CHECK_THROWS_AS(mobius::interactions(spectrum, Index::sii, 0), std::invalid_argument);
   CHECK_THROWS_AS(mobius::interactions(spectrum, Index::sii, -1), std::invalid_argument);

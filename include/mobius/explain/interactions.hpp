@@ -38,13 +38,13 @@ namespace detail {
 class SpreadPlan {
  public:
   SpreadPlan(const Spectrum& spectrum, Shares shares) {
-    std::vector<bool> used(spectrum.n());
+    std::vector<char> used(spectrum.n());
     for (const Term& term : spectrum) {
       if (by_degree_.size() <= term.features.size()) by_degree_.resize(term.features.size() + 1);
       by_degree_[term.features.size()].push_back(&term);
-      for (const int i : term.features) used[static_cast<std::size_t>(i)] = true;
+      for (const int i : term.features) used[static_cast<std::size_t>(i)] = 1;
     }
-    const auto in_use = static_cast<int>(std::count(used.begin(), used.end(), true));
+    const auto in_use = static_cast<int>(std::count(used.begin(), used.end(), 1));
     orders_.resize(std::min(by_degree_.size(), static_cast<std::size_t>(shares.k) + 1));
     for (int t = 0; t < std::ssize(by_degree_); ++t) {
       const auto terms = static_cast<double>(by_degree_[static_cast<std::size_t>(t)].size());
@@ -69,7 +69,8 @@ class SpreadPlan {
     for (const int t : orders_[s].degrees) {
       const double share = shares(t, static_cast<int>(s));
       for (const Term* term : by_degree_[static_cast<std::size_t>(t)]) {
-        sets.push_back({term->features.data(), term->features.data() + t, share * term->value});
+        sets.emplace_back() = {term->features.data(), term->features.data() + t,
+                               share * term->value};
       }
     }
   }
@@ -168,7 +169,7 @@ class Interactions {
       } else if (!sets.empty()) {
         sums.run(sets, s, [&](std::span<const int> prefix, int last, double sum) {
           if (sum == 0) return;
-          values_.push_back({{features.data() + features.size(), s}, sum});
+          values_.emplace_back() = {{features.data() + features.size(), s}, sum};
           for (const int i : prefix) features.push_back(i);
           features.push_back(last);
         });

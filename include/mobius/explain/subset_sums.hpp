@@ -20,28 +20,37 @@ namespace mobius::detail {
 /// A set of features that is read in ascending order at a cost that follows its size, not n.
 class TouchedFeatures {
  public:
-  explicit TouchedFeatures(std::size_t n) : words_(words_for(n)) {}
+  explicit TouchedFeatures(std::size_t n) : words_(words_for(n)), used_(words_for(n) + 1) {}
 
   void insert(std::size_t feature) {
     std::uint64_t& word = words_[feature / 64];
-    if (word == 0) used_.push_back(feature / 64);
+    used_[count_] = feature / 64;
+    count_ += word == 0 ? 1 : 0;  // a branch here would be mispredicted
     word |= std::uint64_t{1} << (feature % 64);
   }
 
   /// Visits the features and leaves the set empty.
   template <class Visit>
   void drain(Visit visit) {
-    if (used_.size() > 1) std::sort(used_.begin(), used_.end());
-    for (const std::size_t w : used_) {
+    const std::span<std::size_t> used(used_.data(), std::exchange(count_, 0));
+    if (words_.size() <= 4 * used.size()) {  // scanning beats sorting
+      for (std::size_t w = 0, i = 0; i < used.size(); ++w) {
+        used[i] = w;
+        i += words_[w] != 0 ? 1 : 0;
+      }
+    } else if (used.size() > 1) {
+      std::sort(used.begin(), used.end());
+    }
+    for (const std::size_t w : used) {
       const std::uint64_t word = std::exchange(words_[w], 0);
       for_each_bit({&word, 1}, [&](std::size_t bit) { visit(w * 64 + bit); });
     }
-    used_.clear();
   }
 
  private:
   std::vector<std::uint64_t> words_;
-  std::vector<std::size_t> used_;
+  std::vector<std::size_t> used_;  // the first count_ name the words that are not 0
+  std::size_t count_ = 0;
 };
 
 class SubsetSums {
@@ -104,14 +113,16 @@ class SubsetSums {
       }
     };
     for_each_choice([&](std::size_t feature, Tail) {
-      if (slots_[feature]++ == 0) touched_.insert(feature);
+      ++slots_[feature];
+      touched_.insert(feature);
     });
     level.size = level.position = 0;
     touched_.drain(
         [&](std::size_t feature) { level.size += std::exchange(slots_[feature], level.size); });
     if (level.tails.size() < level.size) level.tails.resize(level.size);
     for_each_choice([&](std::size_t feature, Tail rest) { level.tails[slots_[feature]++] = rest; });
-    for_each_choice([&](std::size_t feature, Tail) { slots_[feature] = 0; });
+    for (std::size_t i = 0; i < level.size; ++i)
+      slots_[static_cast<std::size_t>(level.tails[i].first[-1])] = 0;
   }
 
   template <class Emit>

@@ -76,8 +76,8 @@ inline double margin_of(const Term& term, const DisplayOptions& options) {
 }
 
 inline std::string feature_label(int feature, const DisplayOptions& options, double ems) {
-  const std::string name =
-      options.names.empty() ? "x" + std::to_string(feature) : entry_of(options.names, feature);
+  std::string name = options.names.empty() ? "" : entry_of(options.names, feature);
+  if (name.empty()) name = "x" + std::to_string(feature);
   const auto& unknown = options.unmeasured;
   const bool measured = std::find(unknown.begin(), unknown.end(), feature) == unknown.end();
   return shortened(measured ? name : name + " (unmeasured)", ems);
