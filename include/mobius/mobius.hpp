@@ -6,5 +6,6 @@
 #include <mobius/io/io.hpp>
 #include <mobius/kernel/dense.hpp>
 #include <mobius/peeling/peeling.hpp>
+#include <mobius/plan.hpp>
 #include <mobius/query/progress_bar.hpp>
 #include <mobius/transform.hpp>

@@ -1,16 +1,83 @@
 // The front door, which alone knows every method.
+//
+// Search goes first, since its opening rounds tell in a few dozen queries whether f is sparse. It
+// goes on while it can expect to finish. Otherwise Dense takes over if all 2^n masks are affordable
+// and f is not noisy, and else Fit. Both start from the answers that Search paid for.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <vector>
 
 #include <mobius/dense/dense.hpp>
+#include <mobius/fit/fit.hpp>
 #include <mobius/query/entry.hpp>
+#include <mobius/search/search.hpp>
 
 namespace mobius {
 
+/// The most queries of `transform` without a method and without a budget.
+inline constexpr std::int64_t default_bound = 100'000;
+
+namespace detail {
+
+struct Automatic {};
+
+/// Without a budget, an f that is not sparse gets no more queries than Fit would take.
+inline bool can_ask_everything(const Oracle& oracle) {
+  const std::int64_t allowed =
+      oracle.options().budget ? oracle.remaining() : std::min(oracle.remaining(), fit_bound);
+  return oracle.n() <= limits::dense_features && oracle.unasked() <= allowed;
+}
+
+inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report) {
+  if (report.noisy) return false;
+  if (report.checking) return true;
+  if (report.dense) {
+    // A sparse f can look dense at first. Only a budget beyond Fit's steep gains pays for doubt.
+    constexpr std::int64_t fits_steep_gains = 2048;
+    const std::int64_t budget = oracle.options().budget.value_or(3 * fit_bound);
+    const std::int64_t masks =
+        oracle.n() <= limits::dense_features ? std::int64_t{1} << oracle.n() : limits::queries;
+    return report.queries < std::min((budget - fits_steep_gains) / 8, masks / 8);
+  }
+  const std::int64_t kept_for_fit = oracle.options().budget ? 0 : fit_bound;
+  return report.least_remaining <= oracle.remaining() - kept_for_fit;
+}
+
+/// Noise gives nearly every set a term, so only then are answers spent on looking for it.
+inline bool shows_noise(Oracle& oracle, const Result& dense) {
+  if (2 * dense.spectrum.size() <= std::size_t{1} << oracle.n()) return false;
+  std::vector<Mask> masks{Mask::full(oracle.n()), Mask(oracle.n())};
+  masks.resize(static_cast<std::size_t>(std::min<std::int64_t>(oracle.remaining(), 2)));
+  oracle.ask_again(masks);
+  return oracle.noise() > oracle.precision().loose();
+}
+
+inline Result run(Oracle& oracle, const Automatic& /*method*/) {
+  // Search needs its checks and some queries besides; below that, it cannot gain.
+  constexpr std::int64_t least_for_search = least_checks + 32;
+  oracle.keep_samples();
+  oracle.bound_by(default_bound);
+  if (std::min(oracle.remaining(), oracle.unasked()) >= least_for_search) {
+    Result result = search(
+        oracle, [&](const SearchReport& report) { return worth_searching_on(oracle, report); });
+    if (result.status == Status::exact || oracle.queries() == 0) return result;
+  }
+  if (can_ask_everything(oracle) && oracle.noise() <= oracle.precision().loose()) {
+    Result result = ask_whole_table(oracle);
+    if (!oracle.stop_requested() && !shows_noise(oracle, result)) return result;
+  }
+  return run(oracle, Fit{});
+}
+
+}  // namespace detail
+
+/// Chooses the method: exact where the budget allows, and otherwise as faithful as it allows.
 template <class F>
 Result transform(F&& f, std::size_t n, const Options& options = {}) {
-  return transform(f, n, Dense{}, options);
+  return transform(f, n, detail::Automatic{}, options);
 }
 
 }  // namespace mobius

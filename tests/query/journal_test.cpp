@@ -120,7 +120,7 @@ TEST_CASE_METHOD(JournalRun, "A file that is not this run's journal is refused a
     check_refused("damaged");
   }
   SECTION("in use") {
-    const mobius::detail::Journal other(path, 9, {});
+    const mobius::detail::Journal other(9, {.journal = path});
     check_refused("in use");
   }
 }
@@ -161,6 +161,23 @@ TEST_CASE_METHOD(JournalRun, "Verifying a journal never takes the calls past the
   CHECK(calls == 10);
 }
 
+TEST_CASE_METHOD(JournalRun,
+                 "A larger budget adopts the same earlier answers each time it resumes") {
+  const auto adopted_then_ask = [&](std::int64_t budget, std::uint64_t seed) {
+    mobius::detail::Oracle oracle(mobius::detail::refer_to(truth), 9,
+                                  {.budget = budget, .journal = path});
+    oracle.adopt_earlier_answers();
+    const std::int64_t adopted = oracle.queries();
+    oracle.ask(support::uniform_masks(9, 400, seed));
+    return adopted;
+  };
+  CHECK(adopted_then_ask(20, 1) == 0);
+  CHECK(adopted_then_ask(50, 2) == 20);
+  CHECK(adopted_then_ask(30, 3) == 20);
+  CHECK(adopted_then_ask(50, 2) == 20);
+  CHECK(adopted_then_ask(20, 1) == 0);
+}
+
 TEST_CASE_METHOD(JournalRun, "A full disk is an error, and what was written is kept") {
   rlimit usual{};
   REQUIRE(getrlimit(RLIMIT_FSIZE, &usual) == 0);
@@ -183,8 +200,8 @@ TEST_CASE_METHOD(JournalRun, "Journal format 1 has the bytes that the docs descr
   // Made with Python's struct and zlib.crc32: n = 1, f({}) = 0.5 and f({0}) = -2.
   const std::string_view hex =
       "4d4f424955534a0a01000000010000003c0317e2"
-      "0000000000000000000000000000e03f0000000058afe03a"
-      "010000000000000000000000000000c0000000001048a783";
+      "0000000000000000000000000000e03f0000000000ca9a3b705036c3"
+      "010000000000000000000000000000c00000000000ca9a3b6d34be3c";
   std::string bytes;
   for (std::size_t i = 0; i < hex.size(); i += 2) {
     bytes += static_cast<char>(std::stoi(std::string(hex.substr(i, 2)), nullptr, 16));

@@ -99,6 +99,9 @@ inline double r_squared(std::span<const double> values, std::span<const double> 
   return 1 - error / variance;
 }
 
+inline constexpr const char* rival_tolerance_advice =
+    "The tolerance rivals the spread of f and may hide terms. Lower it.";
+
 /// What a method has established about its spectrum.
 struct Evidence {
   double tolerance = 0;
@@ -125,7 +128,7 @@ inline Result conclude(const Oracle& oracle, Method method, Spectrum spectrum,
                 .tolerance = evidence.tolerance,
                 .checks = evidence.checks};
   if (oracle.precision().rivals_spread(evidence.tolerance)) {
-    result.advice = "The tolerance rivals the spread of f and may hide terms. Lower it.";
+    result.advice = rival_tolerance_advice;
   }
   return result;
 }

@@ -18,6 +18,7 @@
 #include <mobius/core/errors.hpp>
 #include <mobius/core/fingerprint.hpp>
 #include <mobius/core/limits.hpp>
+#include <mobius/core/options.hpp>
 #include <mobius/core/samples.hpp>
 #include <mobius/query/journal_format.hpp>
 #include <mobius/query/locked_file.hpp>
@@ -56,8 +57,11 @@ std::size_t read_records(const LockedFile& file, std::size_t n, Visit visit) {
 class Journal {
  public:
   /// Locks and reads the file. A file that holds answers is not changed before `append`.
-  Journal(const std::filesystem::path& path, std::size_t n, std::optional<double> tolerance)
-      : file_(path, LockedFile::Access::write), witnesses_(tolerance) {
+  Journal(std::size_t n, const Options& options)
+      : file_(options.journal, LockedFile::Access::write),
+        n_(n),
+        budget_(static_cast<std::uint32_t>(options.budget.value_or(limits::queries))),
+        witnesses_(options.tolerance) {
     const std::string expected = journal_format::header(n);
     const std::string found = file_.read(0, expected.size());
     if (found.size() < expected.size() && expected.starts_with(found)) {
@@ -88,13 +92,25 @@ class Journal {
     return position ? std::optional(values_[*position]) : std::nullopt;
   }
 
+  /// The masks that smaller budgets had paid for when this budget began. Later records are left
+  /// out, so that the list is the same each time that the run resumes.
+  [[nodiscard]] std::vector<Mask> masks_of_smaller_budgets(std::uint32_t repeat) const {
+    std::vector<Mask> masks;
+    bool began = false;
+    read_records(file_, n_, [&](const Mask& mask, journal_format::Answer answer) {
+      began = began || answer.budget == budget_;
+      if (!began && answer.budget < budget_ && answer.repeat == repeat) masks.push_back(mask);
+    });
+    return masks;
+  }
+
   /// Hands the finite answers to the operating system, which keeps them even if the process is
   /// killed. They overwrite a torn tail. Thread-safe.
   void append(std::span<const Mask> masks, std::span<const double> values, std::uint32_t repeat) {
     std::string bytes;
     for (std::size_t i = 0; i < masks.size(); ++i) {
       if (std::isfinite(values[i])) {
-        journal_format::append_record(bytes, masks[i], {values[i], repeat});
+        journal_format::append_record(bytes, masks[i], {values[i], repeat, budget_});
       }
     }
     const std::scoped_lock lock(mutex_);
@@ -115,6 +131,8 @@ class Journal {
   static constexpr std::chrono::seconds flush_interval{5};
 
   LockedFile file_;
+  std::size_t n_;
+  std::uint32_t budget_;
   Witnesses witnesses_;
   FingerprintSet keys_;
   std::vector<double> values_;

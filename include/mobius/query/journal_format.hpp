@@ -1,7 +1,7 @@
 // The bytes of a journal, format version 1. All numbers are little-endian.
 //
 //   header   "MOBIUSJ\n", u32 version, u32 n, u32 CRC-32 of the 16 bytes before
-//   record   ceil(n / 64) u64 mask words, f64 value, u32 repeat, u32 CRC-32 of the bytes before
+//   record   ceil(n / 64) u64 mask words, f64 value, u32 repeat, u32 budget, u32 CRC-32 of those
 //
 // Records have one size, so a damaged one costs only itself.
 #pragma once
@@ -26,7 +26,7 @@ inline constexpr std::uint32_t version = 1;
 inline constexpr std::size_t header_size = 20;
 
 constexpr std::size_t record_size(std::size_t n) {
-  return 8 * words_for(n) + 16;
+  return 8 * words_for(n) + 20;
 }
 
 /// The CRC-32 of zlib and PNG, so that any language can verify a record.
@@ -89,6 +89,7 @@ inline std::size_t parse_header(std::string_view bytes, const std::string& name)
 struct Answer {
   double value = 0;
   std::uint32_t repeat = 0;  ///< how often the run had asked for this mask before
+  std::uint32_t budget = 0;  ///< of the run that paid for it
 };
 
 inline void append_record(std::string& bytes, const Mask& mask, Answer answer) {
@@ -96,16 +97,18 @@ inline void append_record(std::string& bytes, const Mask& mask, Answer answer) {
   for (const std::uint64_t word : mask.words()) put(bytes, word, 8);
   put(bytes, std::bit_cast<std::uint64_t>(answer.value), 8);
   put(bytes, answer.repeat, 4);
+  put(bytes, answer.budget, 4);
   put(bytes, crc32(std::string_view(bytes).substr(start)), 4);
 }
 
 /// Reads one whole record into `mask`. Nothing if it is damaged.
 inline std::optional<Answer> parse_record(std::string_view bytes, Mask& mask) {
-  const std::size_t tail = bytes.size() - 16;
+  const std::size_t tail = bytes.size() - 20;
   const auto value = std::bit_cast<double>(get(bytes, tail, 8));
   if (!checksum_holds(bytes) || !std::isfinite(value)) return std::nullopt;
   mask.assign_words([&](std::size_t w) { return get(bytes, 8 * w, 8); });
-  return Answer{value, static_cast<std::uint32_t>(get(bytes, tail + 8, 4))};
+  return Answer{value, static_cast<std::uint32_t>(get(bytes, tail + 8, 4)),
+                static_cast<std::uint32_t>(get(bytes, tail + 12, 4))};
 }
 
 }  // namespace mobius::detail::journal_format

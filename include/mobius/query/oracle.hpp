@@ -59,10 +59,9 @@ class Oracle {
   /// The standard deviation between answers to one mask, as far as `ask_again` has seen.
   [[nodiscard]] double noise() const { return ledger_.noise(); }
 
-  /// A method's documented bound. It applies only if there is no budget, and no earlier bound.
-  void bound_by(std::int64_t bound) {
-    if (!options_.budget && !bounded_) budget_ = std::clamp(bound, queries(), limits::queries);
-    bounded_ = true;
+  /// A method's documented bound: without a budget, at most `more` further queries.
+  void bound_by(std::int64_t more) {
+    if (!options_.budget) budget_ = queries() + std::min(more, budget_ - queries());
   }
 
   /// Refuses a budget below `least`. `who` opens the message, as in "Dense at n = 20".
@@ -108,6 +107,15 @@ class Oracle {
   /// From now on, keeps masks as well as answers, up to 256 MiB of them.
   void keep_samples() { ledger_.keep_masks(); }
 
+  /// Replays what the journal holds from runs with a smaller budget, as far as this one allows. For
+  /// a method that can use any answer, but would itself ask for other masks.
+  void adopt_earlier_answers() {
+    open_journal();
+    if (!journal_) return;
+    for (const std::uint32_t repeat : {0U, 1U})
+      run_round(journal_->masks_of_smaller_budgets(repeat), repeat);
+  }
+
   /// The answers since `keep_samples`, repeats included, in the order asked.
   [[nodiscard]] Samples samples() const { return ledger_.samples(n_); }
 
@@ -148,7 +156,8 @@ class Oracle {
   }
 
   void open_journal() {
-    journal_ = std::make_unique<Journal>(options_.journal, n_, options_.tolerance);
+    if (journal_ || options_.journal.empty()) return;
+    journal_ = std::make_unique<Journal>(n_, options_);
     const auto ask_directly = [this](std::span<const Mask> masks) {
       std::vector<double> answers(masks.size());
       caller_.call(masks, answers, [](std::size_t, std::size_t) {}, [] { return true; });
@@ -166,7 +175,7 @@ class Oracle {
 
   std::size_t run_round(std::size_t count, const Source& source, std::span<double> out,
                         std::uint32_t repeat) {
-    if (!journal_ && !options_.journal.empty()) open_journal();
+    open_journal();
     ledger_.reserve_more(std::min(count, static_cast<std::size_t>(remaining())));
     const std::int64_t before = queries();
     std::size_t done = 0;
@@ -256,7 +265,6 @@ class Oracle {
   Caller caller_;
   std::unique_ptr<Journal> journal_;
   std::string_view phase_ = "asking";
-  bool bounded_ = false;
   bool closed_ = false;
   bool stop_requested_ = false;
 
