@@ -35,7 +35,7 @@ Arguments parse(int argc, char** argv) {
       continue;
     }
     const std::string value = ++i < argc ? argv[i] : "";
-    if (value.empty()) throw std::invalid_argument(word + " needs a value");
+    if (value.empty()) throw std::invalid_argument(word + " needs a value; see --help");
     if (word == "--value") {
       arguments.layout.value_column = value;
     } else if (word == "--ignore") {
@@ -47,7 +47,7 @@ Arguments parse(int argc, char** argv) {
     } else if (word == "--skip" && value.find_first_not_of("0123456789") == std::string::npos) {
       arguments.layout.title_lines = std::stoi(value);
     } else {
-      throw std::invalid_argument("cannot use " + word + " " + value);
+      throw std::invalid_argument("cannot use " + word + "; see --help");
     }
   }
   return arguments;
@@ -56,13 +56,19 @@ Arguments parse(int argc, char** argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  if (argc == 2 && std::string(argv[1]) == "--help") {
+    std::cout << usage;
+    return 0;
+  }
   try {
     const Arguments arguments = parse(argc, argv);
-    const auto [names, samples] = example::read_measurements(arguments.path, arguments.layout);
+    const auto [names, value_name, samples] =
+        example::read_measurements(arguments.path, arguments.layout);
     const mobius::Result result = mobius::fit(samples, {.max_terms = 12});
-    std::cout << mobius::summary(result, {.names = names}) << '\n';
+    std::cout << mobius::summary(result, {.names = names, .title = "What explains " + value_name})
+              << '\n';
   } catch (const std::exception& error) {
-    std::cerr << "csv: " << error.what() << "\n\n" << usage;
+    std::cerr << "csv: " << error.what() << "\n";
     return 1;
   }
 }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <arrow/array.h>
+#include <arrow/compute/cast.h>
 #include <arrow/csv/api.h>
 #include <arrow/io/file.h>
 #include <arrow/table.h>
@@ -30,23 +31,27 @@ struct CsvLayout {
 
 struct Measurements {
   std::vector<std::string> names;
+  std::string value_name;
   mobius::Samples samples;
 };
 
 template <class T>
 T value_or_throw(arrow::Result<T> result) {
-  if (!result.ok()) throw std::runtime_error(result.status().message());
+  if (!result.ok())
+    throw std::runtime_error(result.status().message() +
+                             "; the file must be CSV in UTF-8, or see --delimiter and --skip");
   return std::move(result).ValueUnsafe();
 }
 
-inline std::shared_ptr<arrow::Table> read_table(const std::string& path, const CsvLayout& layout,
-                                                arrow::csv::ConvertOptions convert) {
+inline std::shared_ptr<arrow::Table> read_table(const std::string& path, const CsvLayout& layout) {
   arrow::csv::ReadOptions read;
   read.use_threads = false;  // errors then name their row
   read.skip_rows = layout.title_lines;
   arrow::csv::ParseOptions parse;
   parse.delimiter = layout.delimiter;
   parse.newlines_in_values = true;
+  auto convert = arrow::csv::ConvertOptions::Defaults();
+  convert.null_values = {""};
   convert.decimal_point = layout.decimal_point;
   const auto reader = value_or_throw(arrow::csv::TableReader::Make(
       arrow::io::default_io_context(), value_or_throw(arrow::io::ReadableFile::Open(path)), read,
@@ -56,6 +61,7 @@ inline std::shared_ptr<arrow::Table> read_table(const std::string& path, const C
 
 /// The columns to use, with the measured value last.
 inline std::vector<std::string> choose_columns(const arrow::Table& table, const CsvLayout& layout) {
+  if (table.num_rows() == 0) throw std::runtime_error("there are no rows below the header");
   arrow::util::InitializeUTF8();
   std::vector<std::string> names;
   for (int c = 0; c < table.num_columns(); ++c) {
@@ -63,8 +69,10 @@ inline std::vector<std::string> choose_columns(const arrow::Table& table, const 
     const std::string column = "column " + std::to_string(c + 1);
     const bool blank = name.empty() && table.column(c)->null_count() == table.num_rows();
     if (blank || layout.ignored.contains(name)) continue;
-    if (!arrow::util::ValidateUTF8(name)) throw std::runtime_error("the header is not UTF-8");
-    if (name.empty()) throw std::runtime_error(column + " has no name in the header");
+    if (!arrow::util::ValidateUTF8(name))
+      throw std::runtime_error("the header is not UTF-8; save the file as CSV UTF-8");
+    if (name.empty())
+      throw std::runtime_error(column + " has no name in the header; name it, or see --skip");
     if (name == "0" || name == "1") {
       throw std::runtime_error("the first row holds numbers; add a header that names the columns");
     }
@@ -73,7 +81,8 @@ inline std::vector<std::string> choose_columns(const arrow::Table& table, const 
     }
     names.push_back(name);
   }
-  if (names.size() < 2) throw std::runtime_error("the header has fewer than two columns");
+  if (names.size() < 2)
+    throw std::runtime_error("the header has fewer than two columns; see --delimiter and --skip");
   if (!layout.value_column.empty()) {
     const auto value = std::find(names.begin(), names.end(), layout.value_column);
     if (value == names.end()) {
@@ -84,44 +93,50 @@ inline std::vector<std::string> choose_columns(const arrow::Table& table, const 
   return names;
 }
 
-inline Measurements read_measurements(const std::string& path, const CsvLayout& layout) {
-  auto convert = arrow::csv::ConvertOptions::Defaults();
-  convert.null_values = {""};
-  std::vector<std::string> names = choose_columns(*read_table(path, layout, convert), layout);
-  const int n = static_cast<int>(names.size()) - 1;
-  convert.include_columns = names;
-  for (const std::string& name : names) convert.column_types[name] = arrow::boolean();
-  convert.column_types[names.back()] = arrow::float64();
-  for (const char* zeros : {"0", "00"}) {
-    convert.true_values.push_back(std::string("1") + layout.decimal_point + zeros);
-    convert.false_values.push_back(std::string("0") + layout.decimal_point + zeros);
+/// A column as numbers. TRUE and FALSE count as 1 and 0.
+inline std::shared_ptr<arrow::DoubleArray> numbers_of(const arrow::Table& table,
+                                                      const std::string& name) {
+  const auto numbers =
+      arrow::compute::Cast(*table.GetColumnByName(name)->chunk(0), arrow::float64());
+  if (!numbers.ok()) {
+    throw std::runtime_error("under \"" + name + "\": " + numbers.status().message() +
+                             "; mend that cell, or see --ignore and --decimal");
   }
-  const std::shared_ptr<arrow::Table> table = read_table(path, layout, convert);
+  return std::static_pointer_cast<arrow::DoubleArray>(*numbers);
+}
 
-  mobius::Samples samples(names.size() - 1);
+inline Measurements read_measurements(const std::string& path, const CsvLayout& layout) {
+  const std::shared_ptr<arrow::Table> table = read_table(path, layout);
+  std::vector<std::string> names = choose_columns(*table, layout);
+  std::vector<std::shared_ptr<arrow::DoubleArray>> columns;
+  columns.reserve(names.size());
+  for (const std::string& name : names) columns.push_back(numbers_of(*table, name));
+
+  const std::size_t n = names.size() - 1;
+  mobius::Samples samples(n);
   for (std::int64_t row = 0; row < table->num_rows(); ++row) {
-    const auto is_empty = [row](const auto& column) { return column->chunk(0)->IsNull(row); };
-    const auto& columns = table->columns();
+    const auto is_empty = [row](const auto& column) { return column->IsNull(row); };
     if (std::all_of(columns.begin(), columns.end(), is_empty)) continue;
-    const auto fault = [&](std::ptrdiff_t c, const char* what) {
-      return std::runtime_error("data row " + std::to_string(row + 1) + " has " + what +
-                                " under \"" + names[c] + "\"; mend it or delete the row");
+    const auto cell = [&](std::size_t c) {
+      const std::string place =
+          "data row " + std::to_string(row + 1) + " under \"" + names[c] + '"';
+      if (is_empty(columns[c]))
+        throw std::runtime_error(place + " is empty; fill it or delete the row");
+      const double value = columns[c]->Value(row);
+      if (!std::isfinite(value)) throw std::runtime_error(place + " is not a finite number");
+      if (c < n && value != 0 && value != 1) {
+        throw std::runtime_error(place + " is neither 0 nor 1; see --value and --ignore");
+      }
+      return value;
     };
-    if (const auto empty = std::find_if(columns.begin(), columns.end(), is_empty);
-        empty != columns.end()) {
-      throw fault(empty - columns.begin(), "an empty cell");
-    }
-    mobius::Mask mask(samples.n());
-    for (int c = 0; c < n; ++c) {
-      mask.set(c, static_cast<const arrow::BooleanArray&>(*columns[c]->chunk(0)).Value(row));
-    }
-    const double value = static_cast<const arrow::DoubleArray&>(*columns[n]->chunk(0)).Value(row);
-    if (!std::isfinite(value)) throw fault(n, "no finite number");
-    samples.add(std::move(mask), value);
+    mobius::Mask mask(n);
+    for (std::size_t c = 0; c < n; ++c) mask.set(c, cell(c) == 1);
+    samples.add(std::move(mask), cell(n));
   }
-  if (samples.empty()) throw std::runtime_error("there are no rows below the header");
+  if (samples.empty()) throw std::runtime_error("every row below the header is empty");
+  std::string value_name = std::move(names.back());
   names.pop_back();
-  return {std::move(names), std::move(samples)};
+  return {std::move(names), std::move(value_name), std::move(samples)};
 }
 
 }  // namespace example
