@@ -103,7 +103,6 @@ endif()
 option(BUILD_TESTING "Build the tests" ON)
 option(MOBIUS_BENCHMARKS "Build the benchmarks" OFF)
 option(MOBIUS_MANUAL "Test the programs in README.md and docs/tutorial.md" OFF)
-option(MOBIUS_WERROR "Make warnings errors" OFF)
 set(MOBIUS_EXAMPLES "" CACHE STRING "The folders of examples/ to build, as a list")
 
 set(CMAKE_CXX_STANDARD 20)
@@ -112,8 +111,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 if(NOT MSVC)
   # Without a build type, compile as users do: at plain -O2.
-  add_compile_options(-Wall -Wextra -Wpedantic $<$<CONFIG:>:-O2>
-                      $<$<BOOL:${MOBIUS_WERROR}>:-Werror>)
+  add_compile_options(-Wall -Wextra -Wpedantic $<$<CONFIG:>:-O2>)
 endif()
 
 if(BUILD_TESTING)

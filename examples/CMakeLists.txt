@@ -2,6 +2,9 @@
 mobius_require(nlohmann_json)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 
+add_custom_target(all_examples)
 foreach(example IN LISTS MOBIUS_EXAMPLES)
   add_subdirectory(${example})
+  get_directory_property(targets DIRECTORY ${example} BUILDSYSTEM_TARGETS)
+  add_dependencies(all_examples ${targets})
 endforeach()
