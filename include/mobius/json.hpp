@@ -3,3 +3,4 @@
 
 #include <mobius/io/json/files.hpp>
 #include <mobius/io/json/shapiq.hpp>
+#include <mobius/plan_json.hpp>

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <limits>
 #include <string>
+#include <tuple>
 
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
@@ -91,6 +92,38 @@ TEST_CASE("what is loaded equals what was saved, in any locale") {
   CHECK(std::isnan(
       mobius::parse_json<mobius::Result>(mobius::json_text(mobius::Result{.r2 = std::nan("")}))
           .r2));
+}
+
+TEST_CASE("a plan keeps its masks, its method and its options") {
+  const mobius::Options options{900, ~std::uint64_t{0}, mobius::Weighting::shapley, 1e-9};
+  const std::vector masks = support::uniform_masks(70, 5, 1);
+  const auto again = [](const mobius::Plan& plan) {
+    return mobius::parse_json<mobius::Plan>(mobius::json_text(plan));
+  };
+  const mobius::Plan loaded =
+      again({70, mobius::Peeling{1, 2, true, 0.5, 3, 4, 5}, options, masks});
+  CHECK(loaded.masks == masks);
+  const auto& [sparsity, degree, distinct, noise, bits, groups, delays] =
+      std::get<mobius::Peeling>(loaded.method);
+  CHECK(std::tuple(sparsity, degree, distinct, noise, bits, groups, delays) ==
+        std::tuple(1, 2, true, 0.5, 3, 4, 5));
+  const mobius::Options& kept = loaded.options;
+  CHECK(std::tuple(kept.budget, kept.seed, kept.weighting, kept.tolerance) ==
+        std::tuple(900, options.seed, options.weighting, 1e-9));
+  const auto fit = std::get<mobius::Fit>(again({70, mobius::Fit{7, false}}).method);
+  CHECK((fit.max_terms == 7 && !fit.adaptive));
+  CHECK_FALSE(again({}).options.budget);
+  CHECK(std::holds_alternative<mobius::Dense>(again({}).method));
+
+  const auto fault_after = [&](const char* pointer, const nlohmann::json& value) {
+    nlohmann::json file = nlohmann::json::parse(mobius::json_text(loaded));
+    file[nlohmann::json::json_pointer(pointer)] = value;
+    return fault_in<mobius::Plan>(file.dump());
+  };
+  CHECK_THAT(fault_after("/method/name", "Search"), ContainsSubstring("Dense, Peeling or Fit"));
+  CHECK_THAT(fault_after("/method/sparsity", 0), ContainsSubstring("sparsity is 0"));
+  CHECK_THAT(fault_after("/options/seed", "1x"), ContainsSubstring("options.seed should be"));
+  CHECK_THAT(fault_after("/options/tolerance", -1), ContainsSubstring("tolerance"));
 }
 
 TEST_CASE("names stay text in JSON") {

@@ -3,11 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -24,7 +22,7 @@ template <class T>
 struct Codec;
 
 inline std::size_t read_n(const Field& root) {
-  return root.at("n").count(limits::features);
+  return static_cast<std::size_t>(root.at("n").count(limits::features));
 }
 
 inline std::vector<int> read_features(const Field& list, std::size_t n) {
@@ -162,23 +160,19 @@ struct Codec<Result> {
   }
 
   static Result read(const Field& root) {
-    const auto count = [&](const char* key) {
-      return static_cast<std::int64_t>(
-          root.at(key).count(std::numeric_limits<std::int64_t>::max()));
-    };
     const std::size_t n = read_n(root);
     Result result;
     result.spectrum = Codec<Spectrum>::read(root);
     result.status = read_choice(root.at("status"), Status::approximate);
     result.r2 = root.at("r2").any_number();
-    result.queries = count("queries");
-    result.rounds = count("rounds");
+    result.queries = root.at("queries").count();
+    result.rounds = root.at("rounds").count();
     result.stop = read_choice(root.at("stop"), Stop::requested);
     result.method = read_choice(root.at("method"), Method::fit);
     result.tolerance = root.at("tolerance").any_number();
-    result.checks = count("checks");
+    result.checks = root.at("checks").count();
     result.noise = root.at("noise").any_number();
-    result.replayed = count("replayed");
+    result.replayed = root.at("replayed").count();
     result.constant = root.at("constant").flag();
     result.advice = root.at("advice").text();
     result.unmeasured = read_features(root.at("unmeasured"), n);

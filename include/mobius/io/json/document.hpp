@@ -82,11 +82,12 @@ class Field {
     return value_->get<bool>();
   }
 
-  [[nodiscard]] std::uint64_t count(std::uint64_t most) const {
-    if (!value_->is_number_unsigned() || value_->get<std::uint64_t>() > most) {
+  [[nodiscard]] std::int64_t count(
+      std::int64_t most = std::numeric_limits<std::int64_t>::max()) const {
+    if (!value_->is_number_unsigned() || std::cmp_greater(value_->get<std::uint64_t>(), most)) {
       expected("a whole number from 0 to " + std::to_string(most));
     }
-    return value_->get<std::uint64_t>();
+    return value_->get<std::int64_t>();
   }
 
   [[nodiscard]] double number() const {
@@ -194,7 +195,7 @@ inline void require_envelope(const Field& root, std::string_view kind) {
   if (!format.starts_with(prefix)) {
     throw_damaged("its format is \"" + excerpt(format) + "\", so it is not a mobius file");
   }
-  const std::uint64_t version = root.at("version").count(std::numeric_limits<std::uint64_t>::max());
+  const std::int64_t version = root.at("version").count();
   if (version != json_version) {
     throw_damaged("it has version " + std::to_string(version) + ", and this mobius reads version " +
                   std::to_string(json_version) +
