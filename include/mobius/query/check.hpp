@@ -40,11 +40,20 @@ std::vector<Mask> draw_unasked(const Oracle& oracle, std::int64_t count, Draw dr
   return masks;
 }
 
-/// Masks for the final check. They begin with the empty and the full mask, unless those are known.
+/// Masks for the final check. Unless they are known, they begin with the empty mask, the full mask
+/// and, at small n, those that lack one feature. The last catch a large term that its superset
+/// cancels.
 inline std::vector<Mask> draw_checks(const Oracle& oracle, std::int64_t count, Random& random) {
+  constexpr std::size_t most_lacking_one = 32;  // an eighth of the least checks
+  const std::size_t fixed = 2 + (oracle.n() <= most_lacking_one ? oracle.n() : 0);
   std::size_t draws = 0;
   return draw_unasked(oracle, count, [&](Mask& mask) {
-    random.fill(mask, draws < 2 ? static_cast<double>(draws) : random.uniform());
+    if (draws >= fixed) {
+      random.fill(mask, random.uniform());
+    } else {
+      mask.fill(draws > 0);
+      if (draws > 1) mask.reset(draws - 2);
+    }
     ++draws;
   });
 }
