@@ -74,6 +74,9 @@ class Group {
   [[nodiscard]] std::size_t width() const { return delays_.rows() + 1; }
   [[nodiscard]] std::size_t samples() const { return bins() * width(); }
 
+  /// Whether features are in several delays each, so that most patterns of hits spell no term.
+  [[nodiscard]] bool is_redundant() const { return delays_.weight() > n(); }
+
   /// Overwrites `mask` with the mask of sample i, for i below samples().
   void write_mask(std::size_t i, Mask& mask) const {
     aliasing_mask(aliasing_, i / width(), mask);

@@ -172,43 +172,51 @@ inline std::vector<int> possible_features(std::span<const Tests> evidence) {
   return left.features();
 }
 
-/// Whether any term at all gives these outcomes.
-inline bool is_feasible(std::span<const Tests> evidence) {
+/// What rules 1 and 2 leave.
+struct Deduction {
+  std::vector<int> definite{};
+  std::vector<int> undecided{};
+  std::vector<std::uint8_t> open{};  ///< by test: a hit that no definite feature accounts for
+};
+
+/// Rules 1 and 2. Nothing if they show that no term within the bound gives these outcomes.
+inline std::optional<Deduction> deduce(std::span<const Tests> evidence, std::size_t max_degree) {
   const std::vector<int> possible = possible_features(evidence);
-  return std::all_of(evidence.begin(), evidence.end(), [&](const Tests& tests) {
-    const peeling::Outcomes hit = tests.matrix->outcomes(possible);
-    return std::equal(hit.begin(), hit.end(), tests.hit.begin());
-  });
+  Deduction known;
+  for (const Tests& tests : evidence) {
+    known.open.insert(known.open.end(), tests.hit.begin(), tests.hit.end());
+  }
+  std::vector<int> members(known.open.size());
+  for (const int feature : possible) {
+    for_each_test(evidence, feature, [&](std::size_t test) { ++members[test]; });
+  }
+  for (std::size_t test = 0; test < members.size(); ++test) {
+    if (known.open[test] != 0 && members[test] == 0) return std::nullopt;
+  }
+  known.definite.reserve(std::min(possible.size(), max_degree));
+  for (const int feature : possible) {
+    bool alone = false;
+    for_each_test(evidence, feature, [&](std::size_t test) { alone |= members[test] == 1; });
+    (alone ? known.definite : known.undecided).push_back(feature);
+    if (alone) for_each_test(evidence, feature, [&](std::size_t test) { known.open[test] = 0; });
+  }
+  if (known.definite.size() > max_degree) return std::nullopt;
+  return known;
 }
 
 /// Decodes one term from the tests of several matrices together.
 inline std::optional<peeling::Decoded> decode_tests(std::span<const Tests> evidence,
                                                     std::size_t max_degree) {
-  const std::vector<int> possible = possible_features(evidence);
-  std::vector<std::uint8_t> open;  // the hits that no chosen feature accounts for
-  for (const Tests& tests : evidence) open.insert(open.end(), tests.hit.begin(), tests.hit.end());
-  std::vector<int> members(open.size());
-  for (const int feature : possible) {
-    for_each_test(evidence, feature, [&](std::size_t test) { ++members[test]; });
-  }
-  peeling::Decoded decoded;
-  decoded.features.reserve(possible.size());
-  std::vector<int> undecided;
-  for (const int feature : possible) {
-    bool alone = false;
-    for_each_test(evidence, feature, [&](std::size_t test) { alone |= members[test] == 1; });
-    (alone ? decoded.features : undecided).push_back(feature);
-    if (alone) for_each_test(evidence, feature, [&](std::size_t test) { open[test] = 0; });
-  }
-  // A term beyond the bound is still accepted when rule 2 alone proves it.
-  if (decoded.features.size() > max_degree && !undecided.empty()) return std::nullopt;
-  const std::size_t room = max_degree - std::min(max_degree, decoded.features.size());
-  if (!cover_open_tests(evidence, std::move(open), undecided, room, decoded.features)) {
+  std::optional<Deduction> known = deduce(evidence, max_degree);
+  if (!known) return std::nullopt;
+  const std::size_t possible = known->definite.size() + known->undecided.size();
+  const std::size_t room = max_degree - known->definite.size();
+  std::vector<int> features = std::move(known->definite);
+  if (!cover_open_tests(evidence, std::move(known->open), known->undecided, room, features)) {
     return std::nullopt;
   }
-  decoded.certain =
-      decoded.features.size() == possible.size() || decoded.features.size() == max_degree;
-  return decoded;
+  const bool certain = features.size() == possible || features.size() == max_degree;
+  return peeling::Decoded{std::move(features), certain};
 }
 
 /// An absent bound is no bound.

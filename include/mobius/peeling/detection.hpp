@@ -151,8 +151,7 @@ inline Detection detect(const Bins& bins, std::size_t j, std::optional<std::int6
   const Noise noise = bins.noise(j);
   if (detail::smt::is_empty(bins[j], noise)) return {.kind = BinKind::empty};
   if (noise.deviation > 0) {
-    constexpr int starts = 4;  // more found no further terms at 0 dB
-    std::optional<Term> term = detail::smt::find_noisy_single(bins, j, bound, starts);
+    std::optional<Term> term = detail::smt::find_noisy_single(bins, j, bound, detail::smt::thorough_starts);
     return term ? Detection{BinKind::single, std::move(*term)} : Detection{};
   }
   const std::optional<detail::smt::Sighting> sighting =

@@ -12,24 +12,25 @@
 
 #include <mobius/core/hash_index.hpp>
 #include <mobius/core/spectrum.hpp>
+#include <mobius/peeling/agenda.hpp>
 #include <mobius/peeling/bins.hpp>
 #include <mobius/peeling/detection.hpp>
 #include <mobius/peeling/least_squares.hpp>
 
 namespace mobius::detail::smt {
 
-/// How well the bin that gave a term vouches for it.
-enum class Trust : std::uint8_t {
-  guess,      ///< other terms would fit as well
-  plausible,  ///< the only term that fits, but the bin had few values to spare
-  proven,
+/// Where and how a term was found.
+struct Origin {
+  std::size_t bin = 0;
+  Effort effort = Effort::single;
+  bool proven = false;  ///< that bin alone vouches for the term
 };
 
 class Findings {
  public:
   struct Entry {
     Term term;  ///< its value is 0 once it has been taken back
-    Trust trust = Trust::guess;
+    Origin origin{};
     std::vector<std::size_t> bins{};  ///< one for each group
   };
   struct Place {
@@ -72,6 +73,17 @@ class Findings {
     return is_empty(at.bins[at.j], at.bins.noise(at.j));
   }
 
+  [[nodiscard]] bool is_noisy(std::size_t bin) const {
+    const Place at = place(bin);
+    return at.bins.noise(at.j).deviation > 0;
+  }
+
+  [[nodiscard]] std::int64_t unresolved() const {
+    std::int64_t count = 0;
+    for (std::size_t bin = 0; bin < bins(); ++bin) count += is_resolved(bin) ? 0 : 1;
+    return count;
+  }
+
   [[nodiscard]] std::size_t resolved_bins(const Entry& entry) const {
     std::size_t count = 0;
     for (const std::size_t bin : entry.bins) count += is_resolved(bin) ? 1 : 0;
@@ -93,16 +105,28 @@ class Findings {
   }
 
   /// Moves `value` from the bins to entry k. A wrong term shows up negated in another group, so a
-  /// sum within `negligible` of 0 takes the term back.
-  void peel(std::size_t k, double value, Trust trust, double negligible) {
+  /// sum within rounding of 0 takes the term back.
+  void peel(std::size_t k, double value, Origin origin) {
     Entry& entry = entries_[k];
-    if (std::abs(entry.term.value + value) <= negligible) value = -entry.term.value;
-    entry.trust = entry.term.value == 0 ? trust : std::min(trust, entry.trust);
+    const Place at = place(origin.bin);
+    const double before = entry.term.value;
+    if (std::abs(before + value) <= at.bins.noise(at.j).rounding) value = -before;
+    if (before != 0) origin.proven = false;
+    entry.origin = origin;
     entry.term.value += value;
-    for (peeling::Bins& bins : groups_) bins.add(entry.term.features, -value);
+    add_to_bins(entry.term.features, -value);
+    changed_.insert(changed_.end(), entry.bins.begin(), entry.bins.end());
   }
 
-  void take_back(std::size_t k) { peel(k, -entries_[k].term.value, Trust::guess, 0); }
+  void take_back(std::size_t k) { peel(k, -entries_[k].term.value, entries_[k].origin); }
+
+  /// Changes the bins alone. The caller undoes it.
+  void add_to_bins(std::span<const int> features, double value) {
+    for (peeling::Bins& bins : groups_) bins.add(features, value);
+  }
+
+  /// The bins that changed noticeably since the last call.
+  std::vector<std::size_t> take_changed_bins() { return std::exchange(changed_, {}); }
 
   /// Fits all values at once to the bins that they come close to explaining, and takes back the
   /// terms that then vanish in the noise.
@@ -140,6 +164,9 @@ class Findings {
     for (std::size_t k = 0; k < entries_.size(); ++k) {
       Entry& entry = entries_[k];
       entry.term.value += change[k];
+      if (std::abs(change[k]) > fit.standard_error(k)) {
+        changed_.insert(changed_.end(), entry.bins.begin(), entry.bins.end());
+      }
       for (std::size_t c = 0; c < groups_.size() && change[k] != 0; ++c) {
         if (numbers[entry.bins[c]] == unused) groups_[c].add(entry.term.features, -change[k]);
       }
@@ -172,6 +199,7 @@ class Findings {
   double unit_ = 0;
   std::vector<Entry> entries_;
   HashIndex index_;
+  std::vector<std::size_t> changed_;
 };
 
 }  // namespace mobius::detail::smt

@@ -1,14 +1,10 @@
 // Step 3 of the sparse Möbius transform (Kang et al., 2024): peeling.
 //
-// Find a bin with a single term and subtract that term from its bin in every group. This leaves new
-// single terms; repeat. Where the paper's decoder would stall, this one turns to crowded bins. Each
-// bin waits at one level of effort, the cheapest level with work goes first, and a bin that loses a
-// term starts again from the cheapest. So most bins are solved when they have become easy.
+// Find a bin with a single term (detection.hpp) and subtract that term from its bin in every group.
+// This leaves new single terms; repeat. Where the paper's decoder would stall, this one solves a
+// crowded bin (subset_sums.hpp, pursuit.hpp) and goes on. Last, it refits all values at once.
 #pragma once
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -19,6 +15,7 @@
 #include <vector>
 
 #include <mobius/core/spectrum.hpp>
+#include <mobius/peeling/agenda.hpp>
 #include <mobius/peeling/bins.hpp>
 #include <mobius/peeling/detection.hpp>
 #include <mobius/peeling/findings.hpp>
@@ -58,30 +55,28 @@ class PeelingDecoder {
         max_degree_(degree_bound(options.max_degree, n_)),
         capacity_(static_cast<std::size_t>(options.capacity)),
         findings_(groups),
-        waits_at_(findings_.bins(), idle),
+        agenda_(findings_.bins()),
         guesses_(findings_.bins()),
-        has_guessed_(findings_.bins()),
+        resting_(findings_.bins()),
         peels_left_(most_peels_per_bin * findings_.bins()) {}
 
   peeling::Peeled run() && {
-    std::size_t unresolved = wake_unresolved();
-    for (int pass = 0; pass < most_passes && unresolved > 0; ++pass) {
-      const std::size_t before = unresolved;
-      work(true);
-      findings_.refit();
-      revise_noisy_terms();
-      unresolved = wake_unresolved();
-      if (unresolved == 0) break;
-      // A wrong guess blocks its other bins. Those have thinned out since, and may now correct it.
-      const bool took_back = take_back_doubtful();
-      work(false);
-      findings_.refit();
-      unresolved = wake_unresolved();
-      if (unresolved >= before && !took_back) break;
+    for (std::size_t bin = 0; bin < findings_.bins(); ++bin) agenda_.schedule(bin, Effort::single);
+    peel_all();
+    // A crowded bin can have a wrong solution, which then blocks other bins. So at a stall, take
+    // back what is in doubt and let those other bins, which have thinned out since, go first.
+    for (int retry = 0; retry < most_retries && take_back_doubtful(); ++retry) peel_all();
+    take_back_doubtful();
+    may_guess_ = false;
+    for (std::size_t bin = 0; bin < findings_.bins(); ++bin) {
+      if (std::exchange(resting_[bin], 0) != 0) agenda_.schedule(bin, Effort::single);
     }
-    peeling::Peeled peeled{Spectrum(n_), static_cast<std::int64_t>(unresolved)};
+    peel_all();
+
+    peeling::Peeled peeled{Spectrum(n_), findings_.unresolved()};
     for (const Findings::Entry& entry : findings_.entries()) {
-      if (unresolved == 0 || is_sure(entry)) {
+      const std::size_t witnesses_needed = entry.origin.proven ? 1 : 2;
+      if (peeled.unresolved == 0 || findings_.resolved_bins(entry) >= witnesses_needed) {
         peeled.spectrum.add(entry.term.features, entry.term.value);
       }
     }
@@ -90,184 +85,154 @@ class PeelingDecoder {
   }
 
  private:
-  enum Effort : std::uint8_t { single, few, several, guess, many, pursuit, idle };
-  // The terms that a split may find at each effort. Its cost grows about fourfold with each.
-  static constexpr std::array<std::size_t, idle> split_terms{1, 4, 6, 6, 8, 8};
-  static constexpr std::size_t most_pursued_terms = 6;
-  // A costly effort that fails this often in a row is given up: the design is overloaded.
-  static constexpr int patience = 128;
-  static constexpr int most_passes = 6;
+  static constexpr int most_retries = 6;  // a turn for each group of a tier
+  static constexpr int most_refits = 6;   // at 0 dB, the fourth finds nothing new
   // These two end any cycle of wrong terms and their corrections.
-  static constexpr std::size_t most_peels_per_bin = 32;
-  static constexpr int most_changes_per_term = 8;
+  static constexpr std::size_t most_peels_per_bin = 64;
+  static constexpr int most_peels_per_term = 4;  // between two refits
   // With D = I every pattern spells some term. Unrelated terms do not agree on this many hits.
   static constexpr std::size_t convincing_hits = 16;
 
-  struct Queue {
-    std::vector<std::size_t> bins;
-    std::size_t next = 0;
-    int failures = 0;  // in a row
-  };
-
-  void wait(std::size_t bin, Effort effort) {
-    if (waits_at_[bin] == effort) return;
-    waits_at_[bin] = effort;
-    queues_[effort].bins.push_back(bin);
-  }
-
-  std::size_t wake_unresolved() {
-    std::size_t count = 0;
-    for (std::size_t bin = 0; bin < findings_.bins(); ++bin) {
-      if (findings_.is_resolved(bin)) continue;
-      wait(bin, single);
-      ++count;
+  /// Peels until no bin yields a term, even once all values have been refitted.
+  void peel_all() {
+    for (int refits = 0; refits < most_refits && work(); ++refits) {
+      findings_.refit();
+      if (revise_noisy_terms(findings_, max_degree_)) findings_.refit();
+      wake_changed_bins();
     }
-    return count;
   }
 
-  void work(bool may_guess) {
-    constexpr std::size_t poll_interval = 1024;  // bins; tens of milliseconds at the most
-    for (std::size_t effort = single; effort != idle && peels_left_ > 0;) {
-      Queue& queue = queues_[effort];
-      if (queue.next == queue.bins.size() || (effort == guess && !may_guess) ||
-          (effort >= many && queue.failures >= patience)) {
-        ++effort;
-        continue;
-      }
-      const std::size_t bin = queue.bins[queue.next++];
-      if (waits_at_[bin] != effort) continue;
-      waits_at_[bin] = idle;
+  /// Works through the agenda. True if that found anything.
+  bool work() {
+    constexpr std::size_t poll_interval = 256;  // bins; some milliseconds
+    const std::size_t at_start = peels_left_;
+    peels_.clear();
+    while (const std::optional<Agenda::Task> task = agenda_.next()) {
+      if (peels_left_ == 0) return false;
+      if (task->effort != Effort::single && resting_[task->bin] != 0) continue;
       const std::size_t before = peels_left_;
-      examine(bin, static_cast<Effort>(effort));
-      queue.failures = peels_left_ < before ? 0 : queue.failures + 1;
-      effort = single;
+      examine(task->bin, task->effort);
+      agenda_.record(task->effort, peels_left_ < before);
       if (++examined_ % poll_interval == 0 && options_->proceed && !options_->proceed()) {
         peels_left_ = 0;
       }
     }
+    return peels_left_ < at_start;
   }
 
   void examine(std::size_t bin, Effort effort) {
     const Findings::Place at = findings_.place(bin);
-    if (effort == single && findings_.is_resolved(bin)) return;
-    if (effort == guess) {
-      if (std::exchange(has_guessed_[bin], 1) != 0) return;
-      for (const Term& term : std::exchange(guesses_[bin], {})) peel(bin, term, Trust::guess);
+    if (effort == Effort::single && findings_.is_resolved(bin)) return;
+    if (effort == Effort::guess) {
+      for (const Term& term : std::exchange(guesses_[bin], {})) peel(term, {bin, effort, false});
     } else if (at.bins.noise(at.j).deviation > 0) {
       examine_noisy(bin, effort);
     } else if (const std::vector<Sighting> sightings = sight(bin, effort); !sightings.empty()) {
-      decode(bin, sightings, effort);
+      decode(bin, effort, sightings);
     }
-  }
-
-  static bool has_redundant_delays(const peeling::Bins& bins) {
-    return bins.group().delays().weight() > bins.group().delays().rows();
   }
 
   void examine_noisy(std::size_t bin, Effort effort) {
     const Findings::Place at = findings_.place(bin);
-    const Trust trust = has_redundant_delays(at.bins) ? Trust::proven : Trust::plausible;
-    if (effort == pursuit) {
-      const std::size_t most = std::min(capacity_, most_pursued_terms);
-      for (const Term& term : Pursuit(at.bins, at.j, max_degree_).solve(most)) {
-        peel(bin, term, Trust::plausible);
+    const bool redundant = at.bins.group().is_redundant();
+    const int starts = effort == Effort::single ? 1 : thorough_starts;
+    if (effort == Effort::pursuit) {
+      for (const Term& term : Pursuit(at.bins, at.j, max_degree_).solve(capacity_)) {
+        peel(term, {bin, effort, false});
       }
-    } else if (const auto term =
-                   find_noisy_single(at.bins, at.j, max_degree_, effort == single ? 1 : 4)) {
-      peel(bin, *term, trust);
-    } else if (effort == single) {
-      wait(bin, few);
-    } else if (capacity_ > 1 && has_redundant_delays(at.bins)) {
-      wait(bin, pursuit);
+    } else if (const auto term = find_noisy_single(at.bins, at.j, max_degree_, starts)) {
+      peel(*term, {bin, effort, redundant});
+    } else if (effort == Effort::single) {
+      agenda_.schedule(bin, Effort::few);
+    } else if (capacity_ > 1 && redundant) {
+      agenda_.schedule(bin, Effort::pursuit);
     }
   }
 
   /// The terms of a bin without noise, if this effort finds them. If not, the bin waits for more.
   std::vector<Sighting> sight(std::size_t bin, Effort effort) {
     const Findings::Place at = findings_.place(bin);
-    const double rounding = at.bins.noise(at.j).rounding;
     std::vector<Sighting> sightings;
-    if (effort == single) {
-      if (auto only = sight_single(at.bins[at.j], rounding)) sightings.push_back(std::move(*only));
-      if (sightings.empty() && capacity_ > 1) wait(bin, few);
-    } else if (effort == pursuit) {
-      const std::size_t most = std::min(capacity_, most_pursued_terms);
-      for (const Term& term : Pursuit(at.bins, at.j, max_degree_).solve(most)) {
+    if (effort == Effort::single) {
+      std::optional<Sighting> only = sight_single(at.bins[at.j], at.bins.noise(at.j).rounding);
+      if (only) sightings.push_back(std::move(*only));
+      if (!only && capacity_ > 1) agenda_.schedule(bin, Effort::few);
+    } else if (effort == Effort::pursuit) {
+      for (const Term& term : Pursuit(at.bins, at.j, max_degree_).solve(capacity_)) {
         sightings.push_back({term.value, at.bins.group().delays().outcomes(term.features)});
       }
     } else {
-      SubsetSums sums(at.bins, at.j);
+      SubsetSums sums(at.bins, at.j, max_degree_);
       const std::size_t least = sums.least_terms();
-      if (least > split_terms[effort] && least <= capacity_) {
-        wait(bin, least <= split_terms[several] ? several : many);
+      const Effort needed = least <= 4 ? Effort::few : least <= 6 ? Effort::several : Effort::many;
+      if (least <= capacity_ && needed > effort) {
+        agenda_.schedule(bin, needed);
         return {};
       }
       if (least <= capacity_) sightings = sums.split(capacity_);
-      if (sightings.empty() && has_redundant_delays(at.bins)) wait(bin, pursuit);
+      if (sightings.empty() && at.bins.group().is_redundant()) {
+        agenda_.schedule(bin, Effort::pursuit);
+      }
     }
     return sightings;
   }
 
   /// Peels the sightings whose features are certain. The others wait until nothing certain is left.
-  void decode(std::size_t bin, std::span<const Sighting> sightings, Effort effort) {
+  void decode(std::size_t bin, Effort effort, std::span<const Sighting> sightings) {
     const Findings::Place at = findings_.place(bin);
-    const bool redundant = has_redundant_delays(at.bins);
     const bool dubious =
-        effort == pursuit || may_be_repeats(sightings, at.bins.noise(at.j).rounding);
+        effort == Effort::pursuit || may_be_repeats(sightings, at.bins.noise(at.j).rounding);
     guesses_[bin].clear();
     for (const Sighting& sighting : sightings) {
-      auto decoded = open_.decode(at.bins, at.j, sighting, max_degree_);
+      std::optional<peeling::Decoded> decoded = open_.decode(at.bins, at.j, sighting, max_degree_);
       if (!decoded) continue;
       Term term{std::move(decoded->features), sighting.value};
-      if (!decoded->certain || dubious) {
+      const bool proven = at.bins.group().is_redundant() || term.features.size() >= convincing_hits;
+      if (decoded->certain && !dubious) {
+        peel(term, {bin, effort, proven});
+      } else if (may_guess_) {
         guesses_[bin].push_back(std::move(term));
-      } else {
-        const bool proven = redundant || term.features.size() >= convincing_hits;
-        peel(bin, term, proven ? Trust::proven : Trust::plausible);
       }
     }
-    if (waits_at_[bin] == idle && !guesses_[bin].empty()) wait(bin, guess);
+    if (!agenda_.is_waiting(bin) && !guesses_[bin].empty()) agenda_.schedule(bin, Effort::guess);
   }
 
-  void peel(std::size_t source, const Term& term, Trust trust) {
+  void peel(const Term& term, Origin origin) {
     if (std::cmp_less(term.features.size(), options_->min_degree) || peels_left_ == 0) return;
     const std::size_t k = findings_.find(term.features);
-    changes_.resize(findings_.entries().size());
-    if (++changes_[k] > most_changes_per_term) return;
-    const Findings::Place at = findings_.place(source);
-    findings_.peel(k, term.value, trust, at.bins.noise(at.j).rounding);
+    peels_.resize(findings_.entries().size());
+    if (++peels_[k] > most_peels_per_term) return;
+    findings_.peel(k, term.value, origin);
     --peels_left_;
-    for (const std::size_t bin : findings_.entries()[k].bins) wait(bin, single);
+    wake_changed_bins();
   }
 
-  void revise_noisy_terms() {
-    bool revised = false;
-    for (std::size_t k = 0; k < findings_.entries().size() && peels_left_ > 0; ++k) {
-      const Findings::Entry& entry = findings_.entries()[k];
-      const Findings::Place at = findings_.place(entry.bins.front());
-      if (entry.term.value == 0 || at.bins.noise(at.j).deviation == 0) continue;
-      revise(findings_, k, max_degree_);
-      revised = true;
+  void wake_changed_bins() {
+    for (const std::size_t bin : findings_.take_changed_bins()) {
+      agenda_.schedule(bin, Effort::single);
     }
-    if (revised) findings_.refit();
   }
 
+  /// Takes back the exact terms that lie in an unresolved bin, and rests the crowded bins that gave
+  /// them. False if there is no such bin, so that nothing would go differently.
   bool take_back_doubtful() {
     std::vector<std::size_t> doubtful;
-    for (std::size_t k = 0; k < findings_.entries().size(); ++k) {
+    bool rested = false;
+    for (std::size_t k = 0; k < findings_.entries().size() && peels_left_ > 0; ++k) {
       const Findings::Entry& entry = findings_.entries()[k];
-      if (entry.term.value == 0 || entry.trust != Trust::guess) continue;
-      if (findings_.resolved_bins(entry) < entry.bins.size()) doubtful.push_back(k);
+      if (entry.term.value == 0 || findings_.is_noisy(entry.origin.bin) ||
+          findings_.resolved_bins(entry) == entry.bins.size()) {
+        continue;
+      }
+      doubtful.push_back(k);
+      if (entry.origin.effort == Effort::single) continue;
+      resting_[entry.origin.bin] = 1;
+      rested = true;
     }
-    for (const std::size_t k : doubtful) {
-      findings_.take_back(k);
-      for (const std::size_t bin : findings_.entries()[k].bins) wait(bin, single);
-    }
-    return !doubtful.empty();
-  }
-
-  [[nodiscard]] bool is_sure(const Findings::Entry& entry) const {
-    return findings_.resolved_bins(entry) >= (entry.trust == Trust::proven ? 1U : 2U);
+    if (!rested) return false;
+    for (const std::size_t k : doubtful) findings_.take_back(k);
+    wake_changed_bins();
+    return true;
   }
 
   const peeling::DecoderOptions* options_;
@@ -275,14 +240,14 @@ class PeelingDecoder {
   std::size_t max_degree_;
   std::size_t capacity_;
   Findings findings_;
+  Agenda agenda_;
   OpenSightings open_;
-  std::array<Queue, idle> queues_{};
-  std::vector<Effort> waits_at_;            // by bin; a queue's other entries are stale
   std::vector<std::vector<Term>> guesses_;  // by bin
-  std::vector<std::uint8_t> has_guessed_;   // by bin; after a wrong guess, others get their turn
-  std::vector<int> changes_;                // by entry of the findings
+  std::vector<std::uint8_t> resting_;       // by bin: it may only be read as empty or single
+  std::vector<int> peels_;                  // by entry of the findings
   std::size_t peels_left_;
   std::size_t examined_ = 0;
+  bool may_guess_ = true;
 };
 
 }  // namespace detail::smt

@@ -33,7 +33,7 @@ class Pursuit {
 
   /// The terms that leave the bin empty; none if `most_terms` do not.
   std::vector<Term> solve(std::size_t most_terms) && {
-    for (std::size_t round = 0; round < most_terms && add_term(); ++round) {
+    for (std::size_t round = 0; round < std::min(most_terms, most_rounds) && add_term(); ++round) {
       for (int sweep = 0; sweep < most_sweeps && !is_empty(residual_, noise_); ++sweep) {
         if (!exchange()) break;
       }
@@ -49,7 +49,7 @@ class Pursuit {
   }
 
  private:
-  static constexpr int starts = 4;
+  static constexpr std::size_t most_rounds = 6;  // it hardly ever solves more terms than this
   static constexpr int most_sweeps = 4;
   static constexpr double accuracy = 1e-15;  // of the largest value: all that a double holds
 
@@ -88,7 +88,7 @@ class Pursuit {
       SoftDecoder decoder(*group_, bin_, residual_, deviation(), max_degree_, stem);
       return decoder.search(tries).best.features;
     };
-    std::vector<std::vector<int>> sets{search({}, starts), {}};
+    std::vector<std::vector<int>> sets{search({}, thorough_starts), {}};
     for (const Term& term : terms_) {
       sets.push_back(search(term.features, 1));
       for (const int feature : term.features) std::erase(sets.emplace_back(term.features), feature);

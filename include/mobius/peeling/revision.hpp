@@ -37,9 +37,9 @@ inline WeighedTerm weigh(const Findings& findings, std::vector<int> features) {
 }
 
 /// Replaces entry k with a likelier version, if its noisy bins suggest one.
-inline void revise(Findings& findings, std::size_t k, std::size_t max_degree) {
+inline bool revise(Findings& findings, std::size_t k, std::size_t max_degree) {
   const Findings::Entry old = findings.entries()[k];
-  findings.take_back(k);
+  findings.add_to_bins(old.term.features, old.term.value);
   WeighedTerm best = weigh(findings, old.term.features);
   for (const std::size_t bin : old.bins) {
     const Findings::Place at = findings.place(bin);
@@ -52,9 +52,22 @@ inline void revise(Findings& findings, std::size_t k, std::size_t max_degree) {
     WeighedTerm other = weigh(findings, version->features);
     if (other.score > best.score) best = std::move(other);
   }
-  const bool same = best.term.features == old.term.features;
-  findings.peel(findings.find(best.term.features), same ? old.term.value : best.term.value,
-                old.trust, 0);
+  findings.add_to_bins(old.term.features, -old.term.value);
+  if (best.term.features == old.term.features) return false;
+  findings.take_back(k);
+  findings.peel(findings.find(best.term.features), best.term.value, old.origin);
+  return true;
+}
+
+/// True if any term changed.
+inline bool revise_noisy_terms(Findings& findings, std::size_t max_degree) {
+  bool changed = false;
+  for (std::size_t k = 0, count = findings.entries().size(); k < count; ++k) {
+    const Findings::Entry& entry = findings.entries()[k];
+    if (entry.term.value == 0 || !findings.is_noisy(entry.origin.bin)) continue;
+    changed = revise(findings, k, max_degree) || changed;
+  }
+  return changed;
 }
 
 }  // namespace mobius::detail::smt

@@ -24,8 +24,6 @@
 namespace mobius::detail::smt {
 
 inline constexpr std::int64_t default_sparsity = 100;
-/// With distinct values. The decoder reaches 8 only in bins with many delays.
-inline constexpr std::int64_t planned_capacity = 6;
 
 /// Groups that are made for terms of one degree.
 struct Tier {
@@ -71,21 +69,26 @@ inline bool relies_on_distinct_values(const Peeling& method) {
   return method.distinct_values && method.noise == 0;
 }
 
+/// The terms a bin may hold. With distinct values, a solution is unique with ten delays a term.
+inline std::int64_t planned_capacity(std::int64_t delays, const Peeling& method) {
+  constexpr std::int64_t most = 6;  // the decoder reaches 8 only now and then
+  if (!relies_on_distinct_values(method)) return 1;
+  return std::clamp<std::int64_t>(delays / 10, 1, most);
+}
+
 /// b for each of `groups` groups. They differ by at most one, so that their total grows gently.
-inline std::vector<int> size_groups(std::int64_t terms, std::int64_t groups,
-                                    const Peeling& method) {
-  const bool distinct = relies_on_distinct_values(method);
+inline std::vector<int> size_groups(std::int64_t terms, std::int64_t groups, std::int64_t capacity, const Peeling& method) {
   // The threshold holds as K grows. At a finite K, failures fade within 2.5 √K terms of it; a
   // further 5% makes up for uneven hashes, and under noise 50% for bins too noisy to read.
   std::int64_t root = 0;
   while ((root + 1) * (root + 1) <= terms) ++root;
   const std::int64_t load = (terms + 5 * root / 2) * (method.noise > 0 ? 150 : 105) / 100;
-  const double eta = groups > 1 ? peeling::threshold(groups, distinct ? planned_capacity : 1) : 1;
+  const double eta = groups > 1 ? peeling::threshold(groups, capacity) : 1;
   const std::int64_t least_bins = groups * load * std::llround(eta * 10'000) / 10'000;
   // Terms that share every bin stall peeling at any load. Two do so in one run of 500 at this many
   // bits; with distinct values it takes far more than two.
   const std::int64_t log_terms = log2_in_256ths(terms);
-  const std::int64_t least_bits = distinct ? log_terms / 256 + 2 : log_terms / 128 + 9;
+  const std::int64_t least_bits = capacity > 2 ? log_terms / 256 + 2 : log_terms / 128 + 9;
 
   std::vector<int> bits(static_cast<std::size_t>(groups));
   std::int64_t bins = groups;
@@ -104,7 +107,8 @@ inline std::int64_t count_delays(std::int64_t n, std::int64_t terms, std::int64_
   const std::int64_t tenths = relies_on_distinct_values(method) ? 11 : 12;
   const std::int64_t rows =
       (tenths * degree * log2_in_256ths(n) / 10 + 2 * log2_in_256ths(terms)) / 256 + 5;
-  return std::min(limits::features, method.noise > 0 ? 4 * rows : rows);
+  constexpr std::int64_t fewest = 30;  // to tell apart the few terms that share a bin by chance
+  return std::min(limits::features, std::max(fewest, method.noise > 0 ? 4 * rows : rows));
 }
 
 inline Tier size_tier(std::int64_t n, std::int64_t terms, std::optional<std::int64_t> degree,
@@ -113,7 +117,7 @@ inline Tier size_tier(std::int64_t n, std::int64_t terms, std::optional<std::int
   if (degree && !method.delays) {
     // Only redundant delays can separate equal values or resist noise, so they may cost more.
     const std::int64_t rows = count_delays(n, terms, *degree, method);
-    if (2 * rows < 3 * n || method.noise > 0) tier.delays = rows;
+    if (rows < 2 * n || method.noise > 0) tier.delays = rows;
   }
   if (method.bits) {
     constexpr std::int64_t papers_groups = 3;
@@ -122,9 +126,10 @@ inline Tier size_tier(std::int64_t n, std::int64_t terms, std::optional<std::int
     return tier;
   }
   constexpr std::int64_t most_useful_groups = 6;
-  tier.bits = size_groups(terms, method.groups.value_or(2), method);
+  const std::int64_t capacity = planned_capacity(tier.delays.value_or(n), method);
+  tier.bits = size_groups(terms, method.groups.value_or(2), capacity, method);
   for (std::int64_t groups = 3; groups <= most_useful_groups && !method.groups; ++groups) {
-    const Tier other{degree, size_groups(terms, groups, method), tier.delays};
+    const Tier other{degree, size_groups(terms, groups, capacity, method), tier.delays};
     if (other.samples(n) < tier.samples(n)) tier = other;
   }
   return tier;
@@ -140,8 +145,11 @@ inline void add_lower_tiers(Layout& layout, std::int64_t n, const Peeling& metho
       std::min<std::int64_t>(layout.sparsity, relies_on_distinct_values(method) ? 32 : 8);
   std::int64_t degree = 1;
   while (3 * degree <= highest) degree *= 3;
-  for (; degree > std::max<std::int64_t>(0, layout.small_degree) && degree <= highest;
-       degree /= 3) {
+  if (highest == 2 && layout.small_degree < 2) {
+    layout.tiers.push_back(size_tier(n, handful, 2, method));  // pairs are too common to go without
+  }
+  const std::int64_t lowest = std::max<std::int64_t>(1, layout.small_degree + 1);
+  for (; degree >= lowest && degree <= highest; degree /= 3) {
     const std::int64_t share = top ? layout.sparsity * degree / *top : 0;
     layout.tiers.push_back(size_tier(n, std::max(share, handful), degree, method));
   }

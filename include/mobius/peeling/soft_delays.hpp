@@ -24,6 +24,9 @@
 
 namespace mobius::detail::smt {
 
+/// Searches from other first features, where one has failed. Each gains less than the last.
+inline constexpr int thorough_starts = 4;
+
 struct SoftTerm {
   std::vector<int> features{};
   double score = std::numeric_limits<double>::lowest();  ///< in nats

@@ -47,9 +47,10 @@ inline bool may_be_repeats(std::span<const Sighting> terms, double rounding) {
 
 class SubsetSums {
  public:
-  SubsetSums(const peeling::Bins& bins, std::size_t j)
+  SubsetSums(const peeling::Bins& bins, std::size_t j, std::size_t max_degree)
       : group_(&bins.group()),
         bin_(j),
+        max_degree_(max_degree),
         values_(bins[j]),
         total_(values_.front()),
         rounding_(bins.noise(j).rounding) {
@@ -164,7 +165,7 @@ class SubsetSums {
     for (std::size_t i = 0; i < chosen_.size(); ++i) {
       peeling::Outcomes hit(subsets.size());
       for (std::size_t p = 0; p < subsets.size(); ++p) hit[p] = (subsets[p] >> i) & 1U;
-      if (!is_feasible(tests_of(*group_, index, hit))) return false;
+      if (!deduce(tests_of(*group_, index, hit), max_degree_)) return false;
       terms.push_back({chosen_[i], std::move(hit)});
     }
     found_ = std::move(terms);
@@ -173,6 +174,7 @@ class SubsetSums {
 
   const peeling::Group* group_;
   std::size_t bin_;
+  std::size_t max_degree_;
   std::span<const double> values_;
   double total_;
   double rounding_;
