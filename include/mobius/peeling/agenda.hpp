@@ -28,7 +28,8 @@ class Agenda {
     Effort effort;
   };
 
-  explicit Agenda(std::size_t bins) : waits_at_(bins, Effort::none) {}
+  explicit Agenda(std::size_t bins)
+      : waits_at_(bins, Effort::none), costly_left_(patience + costly_per_bin * bins) {}
 
   [[nodiscard]] bool is_waiting(std::size_t bin) const { return waits_at_[bin] != Effort::none; }
 
@@ -46,7 +47,10 @@ class Agenda {
         const std::size_t bin = queue.bins[queue.next++];
         if (waits_at_[bin] != effort) continue;
         waits_at_[bin] = Effort::none;
-        if (effort < Effort::many || queue.failures < patience) return Task{bin, effort};
+        if (effort < Effort::many) return Task{bin, effort};
+        if (queue.failures >= patience || costly_left_ == 0) continue;
+        --costly_left_;
+        return Task{bin, effort};
       }
     }
     return std::nullopt;
@@ -60,6 +64,8 @@ class Agenda {
  private:
   // A costly effort that fails this often in a row is given up: the design is overloaded.
   static constexpr int patience = 128;
+  // Nor may they go on for ever with a few successes. Runs that succeed need one or two a bin.
+  static constexpr std::size_t costly_per_bin = 8;
 
   struct Queue {
     std::vector<std::size_t> bins;  // those that now wait at another effort are stale
@@ -69,6 +75,7 @@ class Agenda {
 
   std::array<Queue, static_cast<std::size_t>(Effort::none)> queues_{};
   std::vector<Effort> waits_at_;
+  std::size_t costly_left_;
 };
 
 }  // namespace mobius::detail::smt

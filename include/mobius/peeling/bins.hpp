@@ -5,6 +5,7 @@
 // for every bin j and delay p, with the undelayed sum first.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <cstddef>
@@ -15,6 +16,7 @@
 #include <utility>
 #include <vector>
 
+#include <mobius/core/fingerprint.hpp>
 #include <mobius/core/limits.hpp>
 #include <mobius/core/mask.hpp>
 #include <mobius/core/spectrum.hpp>
@@ -83,6 +85,23 @@ class Group {
     if (i % width() != 0) delays_.remove_row(i % width() - 1, mask);
   }
 
+  /// The chance that two delays give the same mask, for one value of l.
+  [[nodiscard]] double repeats(std::size_t l) const {
+    std::vector<std::uint64_t> keys(width());
+    Mask mask(n());
+    for (std::size_t p = 0; p < width(); ++p) {
+      write_mask(l * width() + p, mask);
+      keys[p] = detail::fingerprint(mask.words()).low;
+    }
+    std::sort(keys.begin(), keys.end());
+    double pairs = 0;
+    for (std::size_t p = 1, first = 0; p < width(); ++p) {
+      if (keys[p] != keys[first]) first = p;
+      pairs += static_cast<double>(2 * (p - first));
+    }
+    return pairs / static_cast<double>(width() * width());
+  }
+
   [[nodiscard]] Signature signature(std::span<const int> features) const {
     Signature shows(width(), 1);
     for (const int feature : features) {
@@ -115,9 +134,16 @@ class Bins {
     const auto samples = static_cast<std::int64_t>(group_.samples());
     detail::require_between("the number of answers", std::ssize(values_), samples, samples);
     dense_forward(values_, group_.width());
+    // A mask that several delays share has one answer, so that part of the noise is not
+    // independent.
+    constexpr double deviations = 4;  // exceeded in one bin of 16,000
+    std::vector<double> shared(size());
+    for (std::size_t l = 0; l < size() && noise.deviation > 0; ++l) shared[l] = group_.repeats(l);
+    dense_inverse(shared);
     for (std::size_t j = 0; j < size(); ++j) {
       const double growth = std::sqrt(static_cast<double>(std::size_t{1} << std::popcount(j)));
-      set_noise(j, {growth * noise.deviation, growth * noise.rounding});
+      set_noise(j, {growth * noise.deviation,
+                    growth * noise.rounding + deviations * std::sqrt(shared[j]) * noise.deviation});
     }
   }
 

@@ -151,7 +151,8 @@ inline Detection detect(const Bins& bins, std::size_t j, std::optional<std::int6
   const Noise noise = bins.noise(j);
   if (detail::smt::is_empty(bins[j], noise)) return {.kind = BinKind::empty};
   if (noise.deviation > 0) {
-    std::optional<Term> term = detail::smt::find_noisy_single(bins, j, bound, detail::smt::thorough_starts);
+    std::optional<Term> term =
+        detail::smt::find_noisy_single(bins, j, bound, detail::smt::thorough_starts);
     return term ? Detection{BinKind::single, std::move(*term)} : Detection{};
   }
   const std::optional<detail::smt::Sighting> sighting =

@@ -17,6 +17,7 @@
 #include <mobius/peeling/design.hpp>
 #include <mobius/peeling/hints.hpp>
 #include <mobius/peeling/recovery.hpp>
+#include <mobius/peeling/rounding.hpp>
 #include <mobius/peeling/sizing.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/entry.hpp>
@@ -84,7 +85,7 @@ inline Result run(Oracle& oracle, const Peeling& method) {
     stopped = oracle.stop_requested();
     return !stopped;
   };
-  smt::Recovery recovery = smt::recover_at_inferred_tolerance(
+  smt::Recovery recovery = smt::recover_past_rounding(
       design, answers, method.noise, oracle, {.max_degree = method.max_degree, .proceed = proceed});
 
   const Evidence evidence{recovery.tolerance, answers.complete && recovery.reproduces_all(),

@@ -5,6 +5,7 @@
 // crowded bin (subset_sums.hpp, pursuit.hpp) and goes on. Last, it refits all values at once.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -75,8 +76,7 @@ class PeelingDecoder {
 
     peeling::Peeled peeled{Spectrum(n_), findings_.unresolved()};
     for (const Findings::Entry& entry : findings_.entries()) {
-      const std::size_t witnesses_needed = entry.origin.proven ? 1 : 2;
-      if (peeled.unresolved == 0 || findings_.resolved_bins(entry) >= witnesses_needed) {
+      if (peeled.unresolved == 0 || is_sure(entry)) {
         peeled.spectrum.add(entry.term.features, entry.term.value);
       }
     }
@@ -95,21 +95,32 @@ class PeelingDecoder {
 
   /// Peels until no bin yields a term, even once all values have been refitted.
   void peel_all() {
-    for (int refits = 0; refits < most_refits && work(); ++refits) {
-      findings_.refit();
-      if (revise_noisy_terms(findings_, max_degree_)) findings_.refit();
-      wake_changed_bins();
-    }
+    for (int refits = 0; refits < most_refits && work(); ++refits) refit();
+  }
+
+  void refit() {
+    findings_.refit();
+    if (revise_noisy_terms(findings_, max_degree_)) findings_.refit();
+    wake_changed_bins();
+    peels_.clear();
+    peels_left_at_refit_ = peels_left_;
   }
 
   /// Works through the agenda. True if that found anything.
   bool work() {
     constexpr std::size_t poll_interval = 256;  // bins; some milliseconds
     const std::size_t at_start = peels_left_;
-    peels_.clear();
     while (const std::optional<Agenda::Task> task = agenda_.next()) {
       if (peels_left_ == 0) return false;
       if (task->effort != Effort::single && resting_[task->bin] != 0) continue;
+      // Errors in the values make a bin look crowded. Refit before the costliest effort, but only
+      // each time that the terms have grown by an eighth, which keeps the total cost linear.
+      if (task->effort == Effort::pursuit &&
+          8 * (peels_left_at_refit_ - peels_left_) > findings_.entries().size()) {
+        agenda_.schedule(task->bin, Effort::single);
+        refit();
+        continue;
+      }
       const std::size_t before = peels_left_;
       examine(task->bin, task->effort);
       agenda_.record(task->effort, peels_left_ < before);
@@ -187,7 +198,8 @@ class PeelingDecoder {
       std::optional<peeling::Decoded> decoded = open_.decode(at.bins, at.j, sighting, max_degree_);
       if (!decoded) continue;
       Term term{std::move(decoded->features), sighting.value};
-      const bool proven = at.bins.group().is_redundant() || term.features.size() >= convincing_hits;
+      const bool proven = at.bins.group().is_redundant() ||
+                          (sightings.size() == 1 && term.features.size() >= convincing_hits);
       if (decoded->certain && !dubious) {
         peel(term, {bin, effort, proven});
       } else if (may_guess_) {
@@ -198,8 +210,12 @@ class PeelingDecoder {
   }
 
   void peel(const Term& term, Origin origin) {
-    if (std::cmp_less(term.features.size(), options_->min_degree) || peels_left_ == 0) return;
     const std::size_t k = findings_.find(term.features);
+    const bool absent = std::cmp_less(term.features.size(), options_->min_degree);
+    const Findings::Entry& entry = findings_.entries()[k];
+    const bool known = absent || (entry.term.value != 0 && entry.origin.proven);
+    contradicted_ = contradicted_ || (known && origin.proven && !findings_.is_noisy(origin.bin));
+    if (absent || peels_left_ == 0) return;
     peels_.resize(findings_.entries().size());
     if (++peels_[k] > most_peels_per_term) return;
     findings_.peel(k, term.value, origin);
@@ -235,6 +251,17 @@ class PeelingDecoder {
     return true;
   }
 
+  /// A term is vouched for by the bins that it has helped to empty. Terms that nest and cancel, as
+  /// in trees, can mimic another term in up to three; such mimics also show as contradictions.
+  [[nodiscard]] bool is_sure(const Findings::Entry& entry) const {
+    constexpr std::size_t beyond_mimicry = 4;
+    const bool alone =
+        entry.origin.effort == Effort::single || findings_.is_noisy(entry.origin.bin);
+    std::size_t needed = entry.origin.proven && alone ? 1 : 2;
+    if (contradicted_) needed = std::clamp<std::size_t>(entry.bins.size(), 2, beyond_mimicry);
+    return findings_.resolved_bins(entry) >= needed;
+  }
+
   const peeling::DecoderOptions* options_;
   std::size_t n_;
   std::size_t max_degree_;
@@ -246,8 +273,10 @@ class PeelingDecoder {
   std::vector<std::uint8_t> resting_;       // by bin: it may only be read as empty or single
   std::vector<int> peels_;                  // by entry of the findings
   std::size_t peels_left_;
+  std::size_t peels_left_at_refit_ = peels_left_;
   std::size_t examined_ = 0;
   bool may_guess_ = true;
+  bool contradicted_ = false;  // a bin without noise has disagreed with what was known
 };
 
 }  // namespace detail::smt

@@ -15,7 +15,6 @@
 #include <mobius/peeling/design.hpp>
 #include <mobius/peeling/peeling_decoder.hpp>
 #include <mobius/query/check.hpp>
-#include <mobius/query/precision.hpp>
 
 namespace mobius::detail::smt {
 
@@ -95,50 +94,6 @@ inline Recovery recover(const Design& design, const Answers& answers, peeling::N
   const std::vector<double> checked = evaluate(recovery.spectrum, answers.checks);
   for (std::size_t i = 0; i < checked.size(); ++i) rest[i] -= checked[i];
   return recovery;
-}
-
-/// Whether errors that only a wider tolerance forgives are single-precision rounding, perhaps
-/// averaged, rather than small terms: they are of its size, and on most masks where f varies.
-inline bool looks_like_rounding(std::span<const double> errors, std::span<const double> values,
-                                const Precision& precision) {
-  if (precision.looks_single()) return true;
-  const double baseline = values.front();
-  std::size_t varied = 0;
-  std::size_t touched = 0;
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    if (values[i] == baseline) continue;
-    ++varied;
-    touched += std::abs(errors[i]) > precision.finest() ? 1 : 0;
-  }
-  const double least_rounding = 0x1p-32 * precision.magnitude();  // the mean of 2^16 floats
-  return 2 * touched >= varied && largest_magnitude(errors) >= least_rounding;
-}
-
-/// Decodes at the tightest tolerance that works.
-inline Recovery recover_at_inferred_tolerance(const Design& design, const Answers& answers,
-                                              double deviation, const Oracle& oracle,
-                                              const peeling::DecoderOptions& options) {
-  const Precision& precision = oracle.precision();
-  // An inferred tolerance is many times the typical error, so it still holds for a sum of errors
-  // once it has grown as their deviation does. A given one may be nearly reached by every answer.
-  const double headroom = oracle.options().tolerance ? 3 : 1;
-  const auto at = [&](double tolerance) {
-    Recovery recovery = recover(design, answers, {deviation, headroom * tolerance}, options);
-    recovery.tolerance = tolerance;
-    return recovery;
-  };
-  Recovery best = at(precision.tolerance());
-  if (oracle.options().tolerance || deviation > 0 || answers.values.empty()) return best;
-  constexpr double summed_in_single = 8;  // the error of a sum of hundreds of floats
-  for (const double tolerance : {precision.loose(), summed_in_single * precision.loose()}) {
-    if (best.reproduces_all() || tolerance <= best.tolerance || !options.proceed()) continue;
-    Recovery wider = at(tolerance);
-    const bool better = wider.reproduces_all()
-                            ? looks_like_rounding(wider.errors, answers.values, precision)
-                            : 2 * wider.unresolved < best.unresolved;
-    if (better) best = std::move(wider);
-  }
-  return best;
 }
 
 }  // namespace mobius::detail::smt

@@ -77,12 +77,13 @@ inline std::int64_t planned_capacity(std::int64_t delays, const Peeling& method)
 }
 
 /// b for each of `groups` groups. They differ by at most one, so that their total grows gently.
-inline std::vector<int> size_groups(std::int64_t terms, std::int64_t groups, std::int64_t capacity, const Peeling& method) {
-  // The threshold holds as K grows. At a finite K, failures fade within 2.5 √K terms of it; a
+inline std::vector<int> size_groups(std::int64_t terms, std::int64_t groups, std::int64_t capacity,
+                                    const Peeling& method) {
+  // The threshold holds as K grows. At a finite K, failures fade within 2.5 √K + 3 terms of it; a
   // further 5% makes up for uneven hashes, and under noise 50% for bins too noisy to read.
   std::int64_t root = 0;
   while ((root + 1) * (root + 1) <= terms) ++root;
-  const std::int64_t load = (terms + 5 * root / 2) * (method.noise > 0 ? 150 : 105) / 100;
+  const std::int64_t load = (terms + 5 * root / 2 + 3) * (method.noise > 0 ? 150 : 105) / 100;
   const double eta = groups > 1 ? peeling::threshold(groups, capacity) : 1;
   const std::int64_t least_bins = groups * load * std::llround(eta * 10'000) / 10'000;
   // Terms that share every bin stall peeling at any load. Two do so in one run of 500 at this many
