@@ -28,8 +28,8 @@ inline std::string r2_text(double r2) {
 }
 
 inline std::string cost_line(const Result& result) {
-  std::string line = counted(result.queries, "query", "queries") + " in " +
-                     counted(result.rounds, "round", "rounds");
+  std::string line = counted(result.queries, "query", "queries");
+  if (result.rounds > 0) line += " in " + counted(result.rounds, "round", "rounds");
   if (result.checks > 0) line += ", " + std::to_string(result.checks) + " of them checks";
   if (result.replayed > 0) line += ", " + std::to_string(result.replayed) + " from the journal";
   line += "; tolerance " + number_text(result.tolerance, 2);

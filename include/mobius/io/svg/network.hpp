@@ -53,9 +53,11 @@ inline Network network_of(const Interactions& values, const DisplayOptions& opti
     if (entry.features.size() == 1)
       singles[static_cast<std::size_t>(entry.features[0])] = entry.value;
   }
+  const bool terms = values.index() == Index::moebius;
   const std::string index(to_string(values.index()));
-  return {as_terms(singles), strongest(values, options.count, 2), index + " of one feature",
-          index + " values"};
+  return {as_terms(singles), strongest(values, options.count, 2),
+          terms ? "effect on its own" : index + " of one feature",
+          terms ? "Möbius terms" : index + " values"};
 }
 
 template <class Source>
@@ -75,6 +77,7 @@ inline void draw_link(Canvas& canvas, const Term& link, const std::vector<Point>
   }
   canvas.path(steps, "#fff", thickness + 1.5, "opacity='0.7'");
   canvas.path(steps, colour(link.value), thickness, "opacity='0.85' stroke-linecap='round'");
+  for (const int i : link.features) canvas.disc(place(i), 1.5 + thickness / 2, colour(link.value));
   if (link.features.size() > 2)
     canvas.disc(bend, 3 + thickness / 2, colour(link.value), "stroke='#fff'");
 }

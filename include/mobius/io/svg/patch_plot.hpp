@@ -58,6 +58,12 @@ inline void draw_image(Canvas& canvas, const ImageFile& image, Point corner, Poi
       base64(image.bytes) + "'/>\n");
 }
 
+/// Text that can be read on any image.
+inline void draw_tag(Canvas& canvas, Point at, std::string_view text) {
+  canvas.box({at.x, at.y - 7}, {text_width(text, 11) + 6, 14}, "#fff", "rx='3' opacity='0.75'");
+  canvas.text({at.x + 3, at.y}, text, {.size = 11});
+}
+
 inline Svg draw_patches(const Network& network, const PatchGrid& grid, const ImageFile& image,
                         const DisplayOptions& options) {
   constexpr double longer_side = 448;
@@ -80,6 +86,7 @@ inline Svg draw_patches(const Network& network, const PatchGrid& grid, const Ima
     return zoom * static_cast<double>(pixel);
   };
   std::vector<Point> centres;
+  Canvas labels;  // drawn last, above the links
   for (const Term& node : network.nodes) {
     const std::int64_t row = node.features[0] / grid.columns;
     const std::int64_t column = node.features[0] % grid.columns;
@@ -91,12 +98,11 @@ inline Svg draw_patches(const Network& network, const PatchGrid& grid, const Ima
     canvas.with_tooltip(term_tooltip(node, options), [&] {
       canvas.box(corner, cell, tint(node.value / network.node_scale),
                  image.bytes.empty() ? "stroke='#fff'" : "stroke='#fff' fill-opacity='0.55'");
-      if (std::min(cell.x, cell.y) < room_for_text) return;
-      canvas.text({corner.x + 4, corner.y + 10},
-                  feature_label(node.features[0], options, (cell.x - 8) / 11), {.size = 11});
-      canvas.text({corner.x + 4, corner.y + cell.y - 10}, signed_text(node.value, 2),
-                  {.size = 11, .bold = true});
     });
+    if (std::min(cell.x, cell.y) < room_for_text) continue;
+    draw_tag(labels, {corner.x + 2, corner.y + 10},
+             feature_label(node.features[0], options, (cell.x - 10) / 11));
+    draw_tag(labels, {corner.x + 2, corner.y + cell.y - 10}, signed_text(node.value, 2));
   }
   for (auto link = network.links.rbegin(); link != network.links.rend(); ++link) {
     // A sideways bend keeps a link off the patches between its ends.
@@ -110,6 +116,7 @@ inline Svg draw_patches(const Network& network, const PatchGrid& grid, const Ima
     canvas.with_tooltip(term_tooltip(*link, options),
                         [&] { draw_link(canvas, *link, centres, bend, network.thickness(*link)); });
   }
+  canvas.raw(labels.finish(0, 0).body);
   return canvas.finish(size.x + 2 * Canvas::margin, network.draw_key(canvas, origin.y + size.y));
 }
 

@@ -27,6 +27,8 @@ class SentencePlot {
       line_tops_.push_back(y + (levels == 0 ? 0 : level_height * (levels + 1)));
       y = line_tops_.back() + word_height + gap;
     }
+    // A curve crosses over the boxes in its way; behind them it would seem to end there.
+    for (std::size_t i = 0; i < words_.size(); ++i) draw_box(words_[i], network_->nodes[i]);
     for (const Arc& arc : arcs_) draw_curves(arc);
     for (const Arc& arc : arcs_) draw_value(arc);
     for (std::size_t i = 0; i < words_.size(); ++i) draw_word(words_[i], network_->nodes[i]);
@@ -129,7 +131,8 @@ class SentencePlot {
       steps += "M" + pixels(foot) + "Q" + pixels({foot.x, peak.y}) + " " + pixels(peak);
       canvas_.disc(foot, 2 + thickness / 2, stroke);
     }
-    canvas_.path(steps, stroke, thickness, "opacity='0.7'");
+    canvas_.path(steps, stroke, thickness,
+                 levels_in_line_.size() == 1 ? "opacity='0.7'" : "opacity='0.45'");
   }
 
   void draw_value(const Arc& arc) {
@@ -143,14 +146,16 @@ class SentencePlot {
     });
   }
 
+  void draw_box(const Word& shown, const Term& node) {
+    canvas_.box({shown.left, line_tops_[shown.line]}, {shown.width, word_height},
+                tint(node.value / network_->node_scale),
+                shown.ends > 0 && !is_short() ? "rx='4' stroke='#444'" : "rx='4'");
+  }
+
   void draw_word(const Word& shown, const Term& node) {
-    const double top = line_tops_[shown.line];
+    const Point centre{shown.left + shown.width / 2, line_tops_[shown.line] + word_height / 2};
     canvas_.with_tooltip(term_tooltip(node, *options_), [&] {
-      canvas_.box({shown.left, top}, {shown.width, word_height},
-                  tint(node.value / network_->node_scale),
-                  shown.ends > 0 && !is_short() ? "rx='4' stroke='#444'" : "rx='4'");
-      canvas_.text({shown.left + shown.width / 2, top + word_height / 2}, shown.text,
-                   {.size = font_size(), .anchor = "middle"});
+      canvas_.text(centre, shown.text, {.size = font_size(), .anchor = "middle"});
     });
   }
 

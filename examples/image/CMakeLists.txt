@@ -1,0 +1,2 @@
+include(../common/onnx/onnx.cmake)
+add_onnx_example(image)
