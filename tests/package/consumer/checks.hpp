@@ -25,7 +25,7 @@ static bool this_unit_works() {
   std::vector<double> table(1024, 1.0);
   mobius::dense_inverse(table);
   const mobius::Result exact = mobius::transform(sparse, 12);
-  const mobius::Result fitted = mobius::transform(smooth, 8, {.budget = 300});
+  const mobius::Result fitted = mobius::transform(smooth, 40, {.budget = 300});
   std::cout << exact << '\n' << fitted << '\n';
   return table.back() == 1024 && exact.status == mobius::Status::exact &&
          exact.spectrum.size() == 2 && fitted.r2 > 0.9;
