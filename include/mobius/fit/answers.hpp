@@ -26,6 +26,11 @@ struct Observations {
     return std::any_of(values.begin(), values.end(), [&](double y) { return y != values[0]; });
   }
 
+  [[nodiscard]] Observations slice(std::size_t first, std::size_t last) const {
+    const auto part = std::span(values).subspan(first, last - first);
+    return {masks.slice(first, last), {part.begin(), part.end()}};
+  }
+
   /// At most `most` evenly spaced rows. Each `turn` starts at another row.
   [[nodiscard]] Observations thinned(std::size_t most, std::size_t turn) const {
     if (size() <= most) return *this;

@@ -115,6 +115,8 @@ struct CandidateSearch {
   const MaskTable& masks;
   const MaskTable& columns;
   bool negations = true;
+  /// Also tries all pairs and triples that it can afford, for terms without a trace, as in XOR.
+  bool wide = false;
 
   /// The `count` most promising conjunctions that are not among `rules`.
   [[nodiscard]] std::vector<Conjunction> best(const Rules& rules, std::span<const double> residual,
@@ -127,6 +129,7 @@ struct CandidateSearch {
         parents.try_emplace(without_position(rule.conditions, i), 0);
       }
     }
+    if (wide) add_small_sets(parents);
     double power = 0;
     for (const double r : residual) power += r * r / static_cast<double>(residual.size());
     std::vector<double> bonus(masks.width());
@@ -183,6 +186,16 @@ struct CandidateSearch {
 
  private:
   static constexpr std::size_t no_condition = ~std::size_t{0};
+
+  void add_small_sets(std::map<Conjunction, int>& parents) const {
+    const std::size_t n = masks.width();
+    constexpr std::size_t most_parents = 1024;
+    for (std::size_t i = 0; i < n && n <= most_parents; ++i) {
+      parents.try_emplace({present(i)}, 0);
+      for (std::size_t j = 0; j < i && n * n <= 2 * most_parents; ++j)
+        parents.try_emplace({present(j), present(i)}, 0);
+    }
+  }
 
   struct Child {
     const Conjunction* parent = nullptr;

@@ -1,11 +1,13 @@
 // The prior of the Gaussian process, and the climb of its marginal likelihood. With sᵢ = ±1,
 //
-//   k(x, y) = 1 + Σ aᵢ sᵢ(x) sᵢ(y) + Σ vⱼ² φⱼ(x) φⱼ(y) + b Π kᵢ(xᵢ, yᵢ) + σ² [x = y]
+//   k(x, y) = 1 + Σ aᵢ sᵢ(x) sᵢ(y) + c h(|x|, |y|) + Σ vⱼ² φⱼ(x) φⱼ(y) + b Π kᵢ(xᵢ, yᵢ) + σ² [x =
+//   y]
 //
-// for main effects, rules φⱼ of value vⱼ, interactions of every order, and what is left. A factor
-// kᵢ is exp(-θᵢ) where the masks differ and exp(±wᵢ) where they agree, over cosh wᵢ: θᵢ says how
-// much feature i interacts, and wᵢ whether f varies more with it or without it. One relevance for
-// each feature scales both aᵢ and θᵢ, so that either is evidence for the other.
+// for main effects, a smooth function of the size, rules φⱼ of value vⱼ, interactions of every
+// order, and what is left. A factor kᵢ is exp(-θᵢ) where the masks differ and exp(±wᵢ) where they
+// agree, over cosh wᵢ: θᵢ says how much feature i interacts, and wᵢ whether f varies more with it
+// or without it. One relevance for each feature scales both aᵢ and θᵢ, so that either is evidence
+// for the other.
 //
 // The slope of the log-likelihood along a parameter is tr((ααᵀ - K⁻¹) ∂K) / 2, with α = K⁻¹ z.
 #pragma once
@@ -63,8 +65,10 @@ class Parameter {
 
 class Covariance {
  public:
+  Covariance() = default;
   explicit Covariance(std::size_t n)
-      : features_(n, Feature{.tilt = {0, 0.7 / std::sqrt(static_cast<double>(n))}}) {}
+      : features_(n, Feature{.tilt = {0, 0.7 / std::sqrt(static_cast<double>(n))}}),
+        bumps_(size_bumps(n)) {}
 
   /// σ², which may grow towards the empty and towards the full mask.
   [[nodiscard]] double noise(std::span<const std::uint64_t> mask) const {
@@ -83,35 +87,43 @@ class Covariance {
     return {std::exp(interactions_.value()), factors};
   }
 
-  /// For each mask, a row whose products with the others give the first three parts of k.
+  /// For each mask, a row whose products with the others give k without its last two parts.
   [[nodiscard]] Matrix basis(const MaskTable& masks, const Rules& rules) const {
-    const std::size_t n = features_.size();
-    const std::vector<double> deviations = main_deviations();
-    Matrix rows(masks.size(), 1 + n + rules.size());
+    const std::vector<double> scales = deviations();
+    Matrix rows(masks.size(), scales.size() + rules.size() + 1);
     for (std::size_t a = 0; a < masks.size(); ++a) {
-      rows[a][0] = 1;
-      for (std::size_t i = 0; i < n; ++i) rows[a][1 + i] = deviations[i] * sign_at(masks[a], i);
+      describe(masks[a], rows[a]);
+      for (std::size_t j = 0; j < scales.size(); ++j) rows[a][j] *= scales[j];
+      rows[a].back() = 1;
     }
     const MaskTable columns = masks.transposed();
     for (std::size_t j = 0; j < rules.size(); ++j) {
       for_each_bit(where(columns, rules[j].conditions),
-                   [&](std::size_t a) { rows[a][1 + n + j] = rules[j].value; });
+                   [&](std::size_t a) { rows[a][scales.size() + j] = rules[j].value; });
     }
     return rows;
   }
 
+  struct Combination {
+    Rules rules;
+    std::vector<double> by_size;
+  };
+
   /// The function whose coefficients on the columns of `basis` are `weights`.
-  [[nodiscard]] Rules combine(std::span<const double> weights, Rules rules) const {
-    const std::vector<double> deviations = main_deviations();
-    for (std::size_t j = 0; j < rules.size(); ++j)
-      rules[j].value *= weights[1 + deviations.size() + j];
-    double constant = weights[0];
-    for (std::size_t i = 0; i < deviations.size(); ++i) {
-      constant -= deviations[i] * weights[1 + i];
-      rules.push_back({{present(i)}, 2 * deviations[i] * weights[1 + i]});
+  [[nodiscard]] Combination combine(std::vector<double> weights, Rules rules) const {
+    const std::vector<double> scales = deviations();
+    for (std::size_t j = 0; j < scales.size(); ++j) weights[j] *= scales[j];
+    for (std::size_t j = 0; j < rules.size(); ++j) rules[j].value *= weights[scales.size() + j];
+    double constant = weights.back();
+    for (std::size_t i = 0; i < features_.size(); ++i) {
+      constant -= weights[i];
+      rules.push_back({{present(i)}, 2 * weights[i]});
     }
-    rules.push_back({{}, constant});
-    return rules;
+    std::vector<double> by_size;
+    for (std::size_t size = 0; size < bumps_.rows(); ++size) {
+      by_size.push_back(constant + dot(bumps_[size], std::span(weights).subspan(features_.size())));
+    }
+    return {std::move(rules), std::move(by_size)};
   }
 
   [[nodiscard]] Whitener whitener(const MaskTable& masks, const Rules& rules) const {
@@ -123,7 +135,7 @@ class Covariance {
   }
 
   void wake() {
-    for (Parameter* global : {&main_, &interactions_, &decay_}) global->wake();
+    for (Parameter* global : {&main_, &size_, &interactions_, &decay_}) global->wake();
     for (Parameter& part : noise_) part.wake();
     for (Feature& feature : features_) {
       for (Parameter* own : {&feature.relevance, &feature.main, &feature.decay, &feature.tilt}) {
@@ -140,9 +152,11 @@ class Covariance {
     const double scale = std::clamp(dot(alpha, z) / static_cast<double>(count), 0.25, 4.0);
     for (double& weight : alpha) weight /= std::sqrt(scale);
 
-    Matrix signs(features_.size(), count);
-    for (std::size_t i = 0; i < signs.rows(); ++i) {
-      for (std::size_t a = 0; a < count; ++a) signs[i][a] = sign_at(masks[a], i);
+    Matrix signs(features_.size() + bumps_.cols(), count);  // The bumps follow the signs.
+    std::vector<double> column(signs.rows());
+    for (std::size_t a = 0; a < count; ++a) {
+      describe(masks[a], column);
+      for (std::size_t i = 0; i < signs.rows(); ++i) signs[i][a] = column[i];
     }
     const Matrix inverse = white.inverse();
     Matrix slopes = interactions().between(masks, masks);  // Becomes (ααᵀ - K⁻¹) ∘ that, halved.
@@ -161,13 +175,17 @@ class Covariance {
     const Matrix mixed = product(signs.all(), slopes.all().lower());
     const Matrix white_signs = white.whiten(signs);
 
+    const auto per_variance = [&](std::size_t i) {
+      return (square(dot(signs[i], alpha)) - dot(white_signs[i], white_signs[i])) / 2;
+    };
+    double all_bumps = 0;
+    for (std::size_t j = features_.size(); j < signs.rows(); ++j) all_bumps += per_variance(j);
+    size_.climb(all_bumps * std::exp(size_.value()));
     double all_main = 0;
     double all_decay = 0;
     for (std::size_t i = 0; i < features_.size(); ++i) {
       Feature& feature = features_[i];
-      const double reach = dot(signs[i], alpha);
-      const double main =
-          main_variance(feature) * (reach * reach - dot(white_signs[i], white_signs[i])) / 2;
+      const double main = main_variance(feature) * per_variance(i);
       const double decays = decay(feature) * (dot(mixed[i], signs[i]) - total) / 2;
       feature.tilt.climb(dot(row_sums, signs[i]) - total * std::tanh(feature.tilt.value()));
       feature.relevance.climb(main + decays);
@@ -214,11 +232,35 @@ class Covariance {
            static_cast<double>(features_.size());
   }
 
-  [[nodiscard]] std::vector<double> main_deviations() const {
-    std::vector<double> deviations;
-    for (const Feature& feature : features_)
-      deviations.push_back(std::sqrt(main_variance(feature)));
-    return deviations;
+  /// For each size of mask, overlapping bumps: close where uniform masks lie, wider beyond.
+  static Matrix size_bumps(std::size_t n) {
+    constexpr std::size_t count = 11;
+    const auto features = static_cast<double>(n);
+    const auto place = [&](double size) {
+      return std::asinh((size - features / 2) / std::sqrt(features));
+    };
+    Matrix bumps(n + 1, count);
+    for (std::size_t size = 0; size <= n; ++size) {
+      const double at = (1 + place(static_cast<double>(size)) / place(features)) * (count - 1) / 2;
+      for (std::size_t j = 0; j < count; ++j)
+        bumps[size][j] = std::exp(-square(at - static_cast<double>(j)) / 2);
+    }
+    return bumps;
+  }
+
+  /// Writes the signs of the features, then the bumps.
+  void describe(std::span<const std::uint64_t> mask, std::span<double> out) const {
+    for (std::size_t i = 0; i < features_.size(); ++i) out[i] = sign_at(mask, i);
+    const std::span<const double> bumps = bumps_[count_bits(mask)];
+    std::copy(bumps.begin(), bumps.end(), out.subspan(features_.size()).begin());
+  }
+
+  /// The prior deviations of the coefficients on what `describe` writes.
+  [[nodiscard]] std::vector<double> deviations() const {
+    std::vector<double> scales(features_.size() + bumps_.cols(), std::exp(size_.value() / 2));
+    for (std::size_t i = 0; i < features_.size(); ++i)
+      scales[i] = std::sqrt(main_variance(features_[i]));
+    return scales;
   }
 
   [[nodiscard]] double decay(const Feature& feature) const {
@@ -227,10 +269,12 @@ class Covariance {
   }
 
   Parameter main_{-1.5, 3};
+  Parameter size_{-3, 3};
   Parameter interactions_{-0.5, 3};
   Parameter decay_{0.7, 2};
   std::array<Parameter, 3> noise_{{{-4, 4}, {-2, 3}, {-2, 3}}};
   std::vector<Feature> features_;
+  Matrix bumps_;
 };
 
 }  // namespace mobius::detail::fitting

@@ -22,10 +22,11 @@ namespace mobius::detail::fitting {
 /// How many rows the learner holds after each stage, on its way to `total`.
 inline std::vector<std::size_t> stages(std::size_t total) {
   std::vector<std::size_t> sizes;
-  if (total > Process::most_held) {
-    // Growing stages let a sparse f end early. The last one is only there to test the models.
+  if (total > Posterior::most_factored) {
+    // Growing stages let a sparse f end early. The last one is mostly there to test the models.
     const std::size_t untested = total - std::min<std::size_t>(total / 8, 2048);
-    for (std::size_t size = 1024; 2 * size <= untested; size *= 4) sizes.push_back(size);
+    sizes = {768, 1280};
+    for (std::size_t size = 2048; 3 * size <= 2 * untested; size *= 4) sizes.push_back(size);
     sizes.push_back(untested);
     sizes.push_back(total);
     return sizes;
@@ -48,11 +49,12 @@ class Round {
 
   [[nodiscard]] const std::vector<Mask>& masks() const { return masks_; }
 
-  void add(const Mask& mask) {
-    if (is_new(mask)) {
-      chosen_.insert(fingerprint(mask.words()));
-      masks_.push_back(mask);
-    }
+  /// Returns whether the mask was new.
+  bool add(const Mask& mask) {
+    if (!is_new(mask)) return false;
+    chosen_.insert(fingerprint(mask.words()));
+    masks_.push_back(mask);
+    return true;
   }
 
   /// Fills the round up to `count` from the population. For Shapley values a mask comes with its
@@ -74,9 +76,9 @@ class Round {
     Pool pool = shortlist(count - masks_.size(), population, process);
     const std::size_t size = pool.masks.size();
     // Covariances of f's values, as far as the warp is straight near each mask.
-    Matrix left = process.joint(pool.masks);
+    Matrix left = process.posterior().joint(pool.masks);
     for (std::size_t a = 0; a < size; ++a) {
-      left[a][a] += process.noise(pool.masks[a]);
+      left[a][a] += process.posterior().noise(pool.masks[a]);
       for (std::size_t b = 0; b < size; ++b) left[a][b] *= pool.scale[a] * pool.scale[b];
     }
     Matrix reach =
@@ -134,7 +136,7 @@ class Round {
       all.draws[row] += 1;
     }
     std::vector<double> doubts;
-    for (const Moments& z : process.latent(all.masks)) {
+    for (const Moments& z : process.posterior().at(all.masks)) {
       const double variance = process.warp().backward(z).variance;
       doubts.push_back(variance * (population.is_shapley() ? all.draws[doubts.size()] : 1));
       all.scale.push_back(std::sqrt(variance / z.variance));

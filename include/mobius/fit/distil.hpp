@@ -10,6 +10,7 @@
 #include <vector>
 
 #include <mobius/core/random.hpp>
+#include <mobius/explain/values.hpp>
 #include <mobius/fit/anchor.hpp>
 #include <mobius/fit/regression.hpp>
 #include <mobius/fit/sketch.hpp>
@@ -26,11 +27,14 @@ struct Distilled {
   /// The teacher's own Shapley values, if they were found, and the variances of those estimates.
   std::vector<double> shapley{};
   std::vector<double> shapley_variance{};
+  /// The rules match f(all) - f(none), but not each of the two.
+  bool bridged = false;
 };
 
 /// Estimates the teacher's Shapley values from random orders of the features and their reverses.
-inline void walk_orders(const Labeller& label, std::size_t n, std::size_t labels, Random& random,
+inline void walk_orders(const Teacher& teacher, std::size_t labels, Random& random,
                         Distilled& out) {
+  const std::size_t n = teacher.learner().answers().n();
   const std::size_t pairs = std::max<std::size_t>(4, labels / (2 * n + 2));
   std::vector<std::vector<std::size_t>> orders(pairs, std::vector<std::size_t>(n));
   MaskTable masks(n);
@@ -45,7 +49,7 @@ inline void walk_orders(const Labeller& label, std::size_t n, std::size_t labels
       }
     }
   }
-  const std::vector<double> values = label(masks);
+  const std::vector<double> values = teacher(masks);
   Matrix steps(n, pairs);
   for (std::size_t p = 0; p < pairs; ++p) {
     const double* rising = &values[p * (2 * n + 2)];
@@ -72,70 +76,84 @@ inline std::vector<double> shapley_of_whole(std::span<const double> coefficients
   return values;
 }
 
-/// K terms meet a gap g at the empty mask for a squared error of g² / K. If that is too much, this
-/// adds all subsets of the most used features.
-inline void make_room_for_ends(Sketch& sketch, double none, double all, double allowance,
-                               std::size_t most) {
-  const Series& series = sketch.series();
-  std::vector<double> uses(series.n());
+/// The sum of the squared gaps that a series leaves at the empty and the full mask. K terms close
+/// it for a squared error of that over K.
+inline double squared_gaps(const Series& series, double none, double all) {
   for (const Series::Wave& wave : series.waves()) {
     none -= wave.value;
     all -= wave.features.size() % 2 == 0 ? wave.value : -wave.value;
-    for (const std::size_t i : wave.features) uses[i] += square(wave.value);
   }
-  const double needed = (square(none) + square(all)) / allowance;
+  return square(none) + square(all);
+}
+
+/// Adds all subsets of the strongest features, until the series has `wanted` terms and one feature.
+inline void widen(Sketch& sketch, double wanted, std::size_t most) {
+  const Series& series = sketch.series();
+  std::vector<double> powers(series.n());
+  for (const Series::Wave& wave : series.waves()) {
+    for (const std::size_t i : wave.features) powers[i] += square(wave.value);
+  }
   Series::Set cube;
-  for (const std::size_t i : largest(uses, series.n())) {
-    if (static_cast<double>(series.size()) >= needed && !cube.empty()) break;
+  for (const std::size_t i : largest(powers, series.n())) {
+    if (static_cast<double>(series.size()) >= wanted && !cube.empty()) break;
     if (std::size_t{2} << cube.size() > most) break;
     cube = with(std::move(cube), i);
     sketch.take(cube, most - series.size());
   }
 }
 
+/// Gives the Shapley total that the series misses to the term of all features, which uniform masks
+/// do not see. Returns that term, and leaves in `shapley` what the series itself should give.
+inline Rule bridge(const Series& series, std::vector<double>& shapley) {
+  const double share = moments(shapley).mean - moments(shapley_of(series)).mean;
+  for (double& value : shapley) value -= share;
+  return {all_present(series.n()), share * static_cast<double>(series.n())};
+}
+
 inline Distilled distil_by_sketch(const Teacher& teacher, std::size_t most, Random& random) {
   const Learner& learner = teacher.learner();
   const std::size_t n = learner.answers().n();
   const std::vector<std::size_t> ends = learner.ends();
-  const Labeller label = [&](const MaskTable& masks) {
-    std::vector<double> values = teacher(masks);
-    for (std::size_t a = 0; a < masks.size(); ++a) {
-      for (const std::size_t row : ends) {
-        if (std::equal(masks[a].begin(), masks[a].end(), learner.data().masks[row].begin()))
-          values[a] = learner.data().values[row];
-      }
-    }
-    return values;
-  };
   // A label costs n · N, so large problems get fewer.
-  const std::size_t work = n * std::min(learner.data().size(), Process::most_held);
+  const std::size_t work = n * teacher.process().posterior().size();
   const std::size_t bits =
       Sketch::most_bits - (work > 1U << 20 ? 1 : 0) - (work > 1U << 22 ? 1 : 0);
-  Sketch sketch(label, n, bits, random);
+  Sketch sketch(std::cref(teacher), n, bits, random);
   Distilled out;
   if (n <= Sketch::most_whole) {
     out.shapley = shapley_of_whole(sketch.whole_remainder(), n);
     out.shapley_variance.resize(n);
   } else {
-    walk_orders(label, n, std::size_t{2} << bits, random, out);
+    walk_orders(teacher, std::size_t{2} << bits, random, out);
   }
 
   // A thousand more terms must remove 2% of the error, or a millionth of the variance.
   const double error = std::max(teacher.error(), 5e-5 * teacher.variance());
-  sketch.extract(2e-5 * error * (learner.population().is_shapley() ? 0.1 : 1), most);
-  const bool pinned = ends.size() == 2;
+  const double least_gain = 2e-5 * error * (learner.population().is_shapley() ? 0.1 : 1);
+  sketch.extract(least_gain, n > Sketch::most_whole ? most - 1 : most);
+  Series& series = sketch.series();
+  bool pinned = ends.size() == 2;
   const double none = pinned ? learner.data().values[ends[0]] : 0;
   const double all = pinned ? learner.data().values[ends[1]] : 0;
-  if (pinned) make_room_for_ends(sketch, none, all, 0.1 * (error + sketch.loss()), most);
+  const double gaps = pinned ? squared_gaps(series, none, all) : 0;
+  std::vector<double> shapley = out.shapley;
+  // An end can be so far out that matching it would ruin the fit, as for a maximum of many values.
+  constexpr double most_variance_lost = 0.1;
+  out.bridged = n > Sketch::most_whole &&
+                2 * gaps / static_cast<double>(most) > most_variance_lost * teacher.variance();
+  if (out.bridged) {
+    out.rules.push_back(bridge(series, shapley));
+    pinned = false;
+  } else if (pinned) {
+    widen(sketch, std::sqrt(gaps / (least_gain * (1 + sketch.loss() / error))), most);
+  }
   out.loss = sketch.loss();
   const double allowance =
       learner.population().is_shapley() ? teacher.variance() : 0.05 * (error + out.loss);
-  out.loss += pull_shapley(sketch.series(), out.shapley, allowance);
-  if (pinned) {
-    out.loss += match_sum(sketch.series(), 0, (none + all) / 2);
-    out.loss += match_sum(sketch.series(), 1, (none - all) / 2);
-  }
-  out.rules = sketch.series().to_rules();
+  out.loss += pull_shapley(series, shapley, allowance);
+  if (pinned)
+    out.loss += match_sum(series, 0, (none + all) / 2) + match_sum(series, 1, (none - all) / 2);
+  for (Rule& rule : series.to_rules()) out.rules.push_back(std::move(rule));
   return out;
 }
 
@@ -154,7 +172,16 @@ inline Distilled distil_by_regression(const Teacher& teacher, Random& random) {
   }
   const RegressionGoal goal{
       .most = most, .rounds = 12, .least_variance = 0.25 * teacher.error(), .pinned = pinned};
-  return {Regression(masks, values).improve({}, goal)};
+  Distilled out{Regression(masks, values).improve({}, goal)};
+  if (learner.population().is_shapley() && pinned.size() == 2) {
+    // A single feature's term moves its own Shapley value and no other.
+    const std::size_t n = masks.width();
+    walk_orders(teacher, 4 * labels, random, out);
+    const std::vector<double> kept = shapley(to_spectrum(out.rules, n));
+    for (std::size_t i = 0; i < n; ++i)
+      out.rules.push_back({{present(i)}, out.shapley[i] - kept[i]});
+  }
+  return out;
 }
 
 inline Distilled distil(const Teacher& teacher, std::size_t most, Random& random) {

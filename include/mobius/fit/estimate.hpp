@@ -32,16 +32,18 @@ inline Spectrum in_units(Rules rules, const Learner& learner, double tolerance) 
 
 /// Closes what little is left of the gaps at f(none) and f(all): the first with the constant, the
 /// second with the single features that have an effect.
-inline void match_ends(Spectrum& spectrum, const Learner& learner) {
+inline void match_ends(Spectrum& spectrum, const Learner& learner, bool difference_only) {
   if (learner.noisy()) return;
   const Answers& answers = learner.answers();
-  if (const auto row = answers.none()) {
+  const double none =
+      answers.none() ? answers.rows().values[*answers.none()] : spectrum.coefficient({});
+  if (!difference_only) {
     spectrum.add({}, -spectrum.coefficient({}));
-    spectrum.add({}, answers.rows().values[*row]);
+    spectrum.add({}, none);
   }
   const auto row = answers.all();
   if (!row) return;
-  double gap = answers.rows().values[*row] - spectrum.coefficient({});
+  double gap = answers.rows().values[*row] - none;
   Mask used(spectrum.n());
   for (const Term& term : spectrum) {
     if (!term.features.empty()) gap -= term.value;
@@ -59,6 +61,7 @@ struct Estimate {
   double variance = 0;
   std::vector<double> shapley_variances{};
   std::vector<double> banzhaf_variances{};
+  bool bridged = false;  ///< see Distilled
 
   void add_sampling_variance(double of_error, const Learner& learner) {
     const std::size_t n = learner.answers().n();
@@ -91,7 +94,6 @@ inline Estimate estimate_from_process(const Learner& learner, bool deterministic
   Estimate estimate{learner.rules(), teacher.error(), teacher.variance(),
                     posterior_variances(teacher, Weighting::shapley, random),
                     posterior_variances(teacher, Weighting::uniform, random)};
-  if (teacher.process().has_trend()) estimate.add_sampling_variance(teacher.error(), learner);
   const std::size_t n = learner.answers().n();
   // Where the answers are a good share of all masks, the teacher also knows those exactly.
   const bool well_covered =
@@ -104,6 +106,7 @@ inline Estimate estimate_from_process(const Learner& learner, bool deterministic
   Distilled distilled = distil(teacher, most, random);
   estimate.rules = std::move(distilled.rules);
   estimate.error += distilled.loss;
+  estimate.bridged = distilled.bridged;
   const std::vector<double> kept = shapley(to_spectrum(estimate.rules, n));
   for (std::size_t i = 0; i < distilled.shapley.size(); ++i) {
     estimate.shapley_variances[i] +=
@@ -159,7 +162,12 @@ inline Result approximate(const Learner& learner, bool deterministic, double tol
                                             : (learner.reproduces() ? 1 : 0),
                 .method = Method::fit,
                 .tolerance = tolerance};
-  if (!learner.reproduces()) match_ends(result.spectrum, learner);
+  if (!learner.reproduces()) match_ends(result.spectrum, learner, estimate.bridged);
+  if (estimate.bridged) {
+    result.advice =
+        "f(none) or f(all) lies far from the other values. The terms follow the others, and one "
+        "term of all features keeps the Shapley total.";
+  }
   result.spectrum.sort();
   for (const double variance : estimate.shapley_variances)
     result.shapley_error.push_back(unit * std::sqrt(variance));

@@ -16,7 +16,7 @@
 #include <mobius/core/options.hpp>
 #include <mobius/core/result.hpp>
 #include <mobius/core/samples.hpp>
-#include <mobius/dense/rounding.hpp>
+#include <mobius/dense/dense.hpp>
 #include <mobius/fit/curve.hpp>
 #include <mobius/fit/estimate.hpp>
 #include <mobius/fit/survey.hpp>
@@ -54,21 +54,8 @@ inline Result transform_whole(const Answers& answers, const Precision& precision
   for (std::size_t a = 0; a < table.size(); ++a) {
     table[answers.n() == 0 ? 0 : answers.rows().masks[a][0]] = answers.rows().values[a];
   }
-  const Sweep sweep = options.tolerance ? sweep_table(table, *options.tolerance)
-                                        : sweep_at_inferred_tolerance(table, precision);
-  Result result{
-      .spectrum = Spectrum(answers.n()),
-      .status = precision.rivals_spread(sweep.tolerance) ? Status::approximate : Status::exact,
-      .r2 = r_squared(table, sweep.fitted, sweep.tolerance),
-      .method = Method::fit,
-      .tolerance = sweep.tolerance};
-  for (const Sweep::Entry& term : sweep.terms) {
-    std::vector<int> features;
-    const std::uint64_t word = term.features;
-    for_each_bit({&word, 1}, [&](std::size_t i) { features.push_back(static_cast<int>(i)); });
-    result.spectrum.add(features, term.value);
-  }
-  result.spectrum.sort();
+  Result result = transform_table(table, answers.n(), precision, options.tolerance);
+  result.method = Method::fit;
   return result;
 }
 
@@ -78,6 +65,7 @@ inline bool reproduces(const Spectrum& spectrum, const Answers& answers, double 
 }
 
 inline void advise(Result& result, const Learner& learner) {
+  if (!result.advice.empty()) return;
   if (result.status == Status::exact) {
     result.shapley_error.clear();
     result.banzhaf_error.clear();
@@ -103,6 +91,8 @@ inline void limit_terms(Result& result, const Fit& method, const Population& pop
 
 inline Result fit_function(Oracle& oracle, const Fit& method) {
   oracle.bound_by(fit_bound);
+  oracle.keep_samples();
+  if (method.adaptive) oracle.adopt_earlier_answers();
   Random random(oracle.options().seed, stream);
   Survey survey(oracle, random);
   survey.run(method.adaptive);
@@ -149,7 +139,7 @@ inline Result fit_samples(const Samples& samples, const Fit& method, const Optio
     if (!groups.unmeasured().empty()) result.status = Status::approximate;
   } else {
     for (const std::size_t stage : stages(answers.size())) {
-      learner.learn(stage, precision.tolerance(), cycles_at(stage, answers.size()));
+      learner.learn(stage, precision.tolerance());
     }
     result = approximate(learner, false, precision.tolerance(), method.max_terms, random);
   }

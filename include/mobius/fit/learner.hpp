@@ -40,9 +40,9 @@ class Learner {
   [[nodiscard]] const Rules& rules() const { return rules_; }
   [[nodiscard]] const std::optional<Process>& process() const { return process_; }
   [[nodiscard]] const Scorecard& scores() const { return scores_; }
-  /// Whether the rules, which are far fewer than the rows, match each within the tolerance.
+  /// Whether the rules match every row within the tolerance, and that is no accident.
   [[nodiscard]] bool reproduces() const { return reproduces_; }
-  /// Whether they did so before the last stage, and needed no change for it.
+  /// Whether they matched before the last stage, and needed no change for it.
   [[nodiscard]] bool foresaw() const { return foresaw_; }
   [[nodiscard]] bool noisy() const { return noisy_; }
 
@@ -55,8 +55,8 @@ class Learner {
     return rows;
   }
 
-  /// Learns the first `count` rows. `cycles` is the effort that the process gets.
-  void learn(std::size_t count, double tolerance, int cycles) {
+  /// Learns the first `count` rows.
+  void learn(std::size_t count, double tolerance) {
     const std::size_t tested_from = data_.size();
     noisy_ = answers_->noise() > tolerance;
     const bool same_units = read(count);
@@ -64,20 +64,25 @@ class Learner {
     constexpr double finest = 2e-13;  // what least squares resolves
     const double resolution = std::max(finest, units_.unit > 0 ? tolerance / units_.unit : 0);
     const Regression regression(data_.masks, data_.values);
-    foresaw_ = same_units && reproduces_ && matches(regression, resolution);
+    foresaw_ = same_units && matched_ && matches(regression, resolution);
     if (!foresaw_) learn_rules(regression, resolution);
-    if (reproduces_ || answers_->n() > most_process_features) {
+    matched_ = foresaw_ || matches(regression, resolution);
+    const bool well_tested = foresaw_ && count >= tested_from + count / 10;
+    reproduces_ = matched_ && (well_tested || (foresaw_ && reproduces_) || rules_compress());
+    // With many answers the process is slow, and rules that are far ahead of it stay ahead.
+    outrun_ = outrun_ || (count > Posterior::most_factored && scores_.rules_far_ahead());
+    if (reproduces_ || outrun_ || answers_->n() > most_process_features) {
       process_.reset();
       return;
     }
     const Observations tame = tamed();
     if (!tame.varies()) return;
-    if (!process_) {
-      process_.emplace(answers_->n());
-      if (count > Process::most_held) process_->learn(tame.thinned(1024, 0), {}, first_cycles);
-      cycles = std::max(cycles, first_cycles);
-    }
-    process_->learn(tame, rules_, cycles);
+    // A process goes on from the last stage, and a small stage is no reason to change its prior.
+    const int cycles =
+        process_ ? (7 * tested_from < 6 * count || count <= Posterior::most_factored ? 1 : 0)
+                 : first_cycles;
+    if (!process_) process_.emplace(tame);
+    process_->learn(tame, cycles);
   }
 
  private:
@@ -128,14 +133,32 @@ class Learner {
   void learn_rules(const Regression& regression, double resolution) {
     const std::vector<std::size_t> pinned = ends();
     // No search by growth would reach the term that only the full mask holds.
-    std::vector<Conjunction> whole(1);
-    for (std::size_t i = 0; i < answers_->n(); ++i) whole[0].push_back(present(i));
+    const std::vector<Conjunction> whole{all_present(answers_->n())};
     rules_ =
         regression.improve(std::move(rules_), {.most = std::min(most_rules, 2 + data_.size() / 2),
                                                .least_variance = square(resolution / 2),
                                                .offered = whole,
                                                .pinned = pinned});
-    reproduces_ = 2 * rules_.size() <= data_.size() && matches(regression, resolution);
+  }
+
+  /// Whether the rules say more than they cost. Enough rules match any table of a few values, such
+  /// as 0 and 1, by chance.
+  [[nodiscard]] bool rules_compress() const {
+    std::vector<double> sorted = data_.values;
+    std::sort(sorted.begin(), sorted.end());
+    double saved_bits = 0;
+    std::size_t levels = 0;
+    for (auto level = sorted.begin(); level != sorted.end(); ++levels) {
+      const auto next = std::upper_bound(level, sorted.end(), *level + 1e-9);
+      const auto count = static_cast<double>(next - level);
+      saved_bits += count * std::log2(static_cast<double>(sorted.size()) / count);
+      level = next;
+    }
+    for (const Rule& rule : rules_) {
+      saved_bits -= static_cast<double>(rule.conditions.size()) *
+                    std::log2(2 * static_cast<double>(answers_->n() + 1));
+    }
+    return 2 * rules_.size() <= data_.size() && (saved_bits >= 0 || levels > 2 * rules_.size());
   }
 
   /// The data, with f(none) and f(all) brought near the other values. They are often conventions,
@@ -164,8 +187,10 @@ class Learner {
   Rules rules_;
   std::optional<Process> process_;
   Scorecard scores_;
+  bool matched_ = false;
   bool reproduces_ = false;
   bool foresaw_ = false;
+  bool outrun_ = false;
   bool noisy_ = false;
 };
 

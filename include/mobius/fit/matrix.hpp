@@ -204,6 +204,13 @@ inline Matrix product(Block<const double> a, Block<const double> b) {
   return c;
 }
 
+/// The sum of the rows, each times its weight.
+inline std::vector<double> combine_rows(const Matrix& rows, std::span<const double> weights) {
+  std::vector<double> sum(rows.cols());
+  for (std::size_t i = 0; i < rows.rows(); ++i) add_scaled(sum, weights[i], rows[i]);
+  return sum;
+}
+
 /// a · aᵀ.
 inline Matrix gram(Block<const double> a) {
   Matrix c(a.rows, a.rows);

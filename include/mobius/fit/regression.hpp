@@ -43,7 +43,7 @@ class Regression {
 
   [[nodiscard]] Rules improve(Rules rules, const RegressionGoal& goal) const {
     for (int round = 0; round < goal.rounds; ++round) {
-      if (improve_once(rules, goal)) break;
+      if (improve_once(rules, goal, round == 0 && goal.errors == nullptr)) break;
     }
     return rules;
   }
@@ -105,7 +105,7 @@ class Regression {
   }
 
   /// Returns whether the choice has settled.
-  bool improve_once(Rules& rules, const RegressionGoal& goal) const {
+  bool improve_once(Rules& rules, const RegressionGoal& goal, bool wide) const {
     const std::vector<double> left = residual(rules);
     const RulePrior prior(rules, masks_->width());
     std::vector<Conjunction> pool;
@@ -114,7 +114,7 @@ class Regression {
       pool.push_back(rule.conditions);
       values.push_back(rule.value);
     }
-    const CandidateSearch search{*masks_, columns_, !goal.best_terms};
+    const CandidateSearch search{*masks_, columns_, !goal.best_terms, wide};
     for (Conjunction& candidate :
          search.best(rules, weighted(left, goal), prior, least_candidates + rules.size() / 2)) {
       pool.push_back(std::move(candidate));

@@ -29,6 +29,12 @@ inline bool is_absent(std::size_t condition) {
   return condition % 2 != 0;
 }
 
+inline Conjunction all_present(std::size_t n) {
+  Conjunction conditions;
+  for (std::size_t i = 0; i < n; ++i) conditions.push_back(present(i));
+  return conditions;
+}
+
 /// `set` with one more element, still ascending.
 inline std::vector<std::size_t> with(std::vector<std::size_t> set, std::size_t element) {
   set.insert(std::lower_bound(set.begin(), set.end(), element), element);

@@ -23,9 +23,11 @@ class Scorecard {
     if (fresh.size() == 0) return;
     const std::vector<double> plain = evaluate_rules(rules, fresh.masks);
     Sums& sums = process != nullptr ? both_ : alone_;
-    sums.fade();
+    // Earlier stages say less about the latest models, and are not needed beside a large test.
+    sums.fade(std::max(0.0, 0.8 - static_cast<double>(fresh.size()) / 400));
     const std::vector<Moments> latent =
-        process != nullptr ? process->latent(fresh.masks) : std::vector<Moments>();
+        process != nullptr ? process->posterior().at(fresh.masks) : std::vector<Moments>();
+    const double expected = process != nullptr ? process->expected_optimism() : 1;
     for (std::size_t a = 0; a < fresh.size(); ++a) {
       const double y = fresh.values[a];
       sums.count += 1;
@@ -33,9 +35,9 @@ class Scorecard {
       if (process == nullptr) continue;
       const Moments forecast = process->warp().backward(latent[a]);
       sums.process += square(y - forecast.mean);
-      sums.promised += forecast.variance;
-      sums.surprise += std::min(
-          most_surprise, square(process->warp().forward(y) - latent[a].mean) / latent[a].variance);
+      sums.promised += forecast.variance * expected;
+      sums.surprise += std::min(most_surprise, square(process->warp().forward(y) - latent[a].mean) /
+                                                   (latent[a].variance * expected));
     }
     if (process != nullptr) alone_ = both_;
   }
@@ -48,6 +50,8 @@ class Scorecard {
   /// The rules' squared error over the process's.
   [[nodiscard]] double rules_ratio() const { return both_.rules / both_.process; }
 
+  [[nodiscard]] bool rules_far_ahead() const { return both_.rules < both_.process / 2; }
+
   /// The rules are far fewer terms, so they win a tie. `distance` is their mean squared distance
   /// from the process, over its error: chosen masks are too hard for both to show a tie alone.
   [[nodiscard]] bool favours_rules(double distance) const {
@@ -56,16 +60,14 @@ class Scorecard {
     return rules_ratio() <= (distance <= 0.25 ? chance : 0.8 / square(chance));
   }
 
-  /// The factor on the variance of a process that holds `answers`, where `tuned` is the share of
-  /// that variance which is not noise.
-  [[nodiscard]] double optimism(std::size_t answers, double tuned) const {
-    // On the benchmark's tables the factor is near 1 + 8 / √N, within about a quarter.
-    const double expected = std::log1p(8 / std::sqrt(static_cast<double>(answers)));
-    if (both_.process <= 0 || both_.promised <= 0) return std::exp(tuned * expected);
-    const double doubt = square(std::max(0.25, 0.6 * expected));
+  /// The factor on the process's variance.
+  [[nodiscard]] double optimism(const Process& process) const {
+    if (both_.process <= 0 || both_.promised <= 0) return process.expected_optimism();
     const double seen = std::log(both_.process / both_.promised * both_.surprise / both_.count) / 2;
-    const double trust = doubt / (doubt + 8 / both_.count);
-    return std::exp(trust * seen + (1 - trust) * tuned * expected);
+    // The expectation holds within about a quarter, unless the tests are far from it. Their own
+    // variance allows for heavy tails.
+    const double doubt = square(0.25) + square(seen) * 0.25;
+    return process.expected_optimism() * std::exp(seen * doubt / (doubt + 8 / both_.count));
   }
 
  private:
@@ -79,9 +81,8 @@ class Scorecard {
     double promised = 0;  ///< the process's variances
     double surprise = 0;  ///< its squared errors in z, each over its variance
 
-    /// Earlier stages say less about the latest models.
-    void fade() {
-      for (double* sum : {&count, &rules, &process, &promised, &surprise}) *sum *= 0.6;
+    void fade(double factor) {
+      for (double* sum : {&count, &rules, &process, &promised, &surprise}) *sum *= factor;
     }
   };
 

@@ -4,13 +4,13 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <span>
 #include <vector>
 
 #include <mobius/core/random.hpp>
 #include <mobius/core/samples.hpp>
 #include <mobius/fit/design.hpp>
-#include <mobius/fit/estimate.hpp>
 #include <mobius/fit/learner.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
@@ -23,11 +23,6 @@ inline std::vector<std::size_t> shuffled(std::size_t count, Random& random) {
   std::iota(order.begin(), order.end(), std::size_t{0});
   random.shuffle(order);
   return order;
-}
-
-/// The process gets more effort at the last stage.
-inline int cycles_at(std::size_t stage, std::size_t last) {
-  return stage == last ? 2 : 1;
 }
 
 class Survey {
@@ -55,15 +50,15 @@ class Survey {
       ask_everything(adaptive);
       if (answers_.complete() && answers_.noise() <= tolerance()) return;
     } else if (!adaptive) {
-      ask_round(static_cast<std::size_t>(oracle_->remaining()), false);
+      ask_round(static_cast<std::size_t>(oracle_->remaining()));
     }
     const std::size_t total = answers_.size() + affordable();
     if (total == 0) return;
     for (std::size_t stage : stages(total)) {
       const bool last = stage == total;
-      if (stage > answers_.size()) ask_round(last ? affordable() : stage - answers_.size(), true);
+      if (stage > answers_.size()) ask_round(last ? affordable() : stage - answers_.size());
       if (!last) probe_noise(adaptive);
-      learn(last ? answers_.size() : std::min(stage, answers_.size()), cycles_at(stage, total));
+      learn(last ? answers_.size() : std::min(stage, answers_.size()));
       if (learner_.reproduces() && learner_.data().size() == answers_.size() && check()) return;
     }
   }
@@ -81,7 +76,6 @@ class Survey {
 
   void keep(std::span<const Mask> masks, const std::vector<double>& values) {
     for (std::size_t i = 0; i < values.size(); ++i) answers_.add(masks[i].words(), values[i]);
-    is_check_.resize(answers_.size());
   }
 
   void ask_everything(bool adaptive) {
@@ -96,36 +90,44 @@ class Survey {
     probe_noise(adaptive);
   }
 
-  void ask_round(std::size_t count, bool may_choose) {
+  /// Fills the round up to `count` random masks, evenly mixed with some of all sizes.
+  void add_drawn(Round& round, std::size_t count, std::size_t of_all_sizes) {
+    Mask mask(oracle_->n());
+    for (std::size_t k = 1; k <= of_all_sizes; ++k) {
+      round.draw(k * count / of_all_sizes - 1, population_);
+      random_->fill(mask, random_->uniform());
+      if (round.masks().size() < count && round.add(mask))
+        checks_asked_.push_back(answers_.size() + round.masks().size() - 1);
+    }
+    round.draw(count, population_);
+  }
+
+  void ask_round(std::size_t count) {
     count = std::min(count, affordable());
     if (count == 0) return;
     Round round(*oracle_, *random_);
     round.add(Mask(oracle_->n()));
     if (count > round.masks().size()) round.add(Mask::full(oracle_->n()));
-    const bool chosen =
-        may_choose && learner_.process() && answers_.size() + count <= Process::most_held;
-    const std::size_t drawn = chosen ? count * 0.25 : count;
-    std::vector<std::size_t> check_rows;
-    Mask mask(oracle_->n());
-    for (std::size_t group = 1; group <= count / all_sizes_period; ++group) {
-      round.draw(group * all_sizes_period * drawn / count - (chosen ? 0 : 1), population_);
-      const std::size_t before = round.masks().size();
-      random_->fill(mask, random_->uniform());
-      if (before < count) round.add(mask);
-      if (round.masks().size() > before) check_rows.push_back(answers_.size() + before);
-    }
-    const Population shapley(oracle_->n(), Weighting::shapley);
-    if (chosen) {
-      round.choose(std::min<std::size_t>(count, round.masks().size() + count * 0.2), shapley,
-                   *learner_.process());
+    const std::size_t total = answers_.size() + count;
+    const auto share = [&](double part) {
+      return static_cast<std::size_t>(static_cast<double>(count) * part);
+    };
+    const auto n = static_cast<double>(oracle_->n());
+    // With few answers for each feature, the process does not yet know where it is wrong.
+    const bool can_choose = learner_.process() && total <= Posterior::most_factored;
+    const double drawn =
+        can_choose ? std::clamp(3 * n / static_cast<double>(total), 0.125, 1.0) : 1;
+    add_drawn(round, share(drawn), count / all_sizes_period);
+    if (drawn < 1) {
+      // Shapley values gain most from masks of their own where features are few.
+      const std::size_t for_shapley = share((1 - drawn) * std::min(0.4, 7 / n));
+      round.choose(std::min(count, round.masks().size() + for_shapley),
+                   {oracle_->n(), Weighting::shapley}, *learner_.process());
       round.choose(count, population_, *learner_.process());
     }
     round.draw(count, population_);
     oracle_->set_phase("sampling");
     keep(round.masks(), oracle_->ask(round.masks()));
-    for (const std::size_t row : check_rows) {
-      if (row < is_check_.size()) is_check_[row] = true;
-    }
   }
 
   /// Asks two masks again, unless that was done; and if they differ, enough to measure the noise.
@@ -146,16 +148,14 @@ class Survey {
       repeat(2, static_cast<std::size_t>(std::min<std::int64_t>(64, oracle_->budget() / 32)));
   }
 
-  void learn(std::size_t count, int cycles) {
+  void learn(std::size_t count) {
     const std::size_t first = learner_.data().size();
     if (count <= first) return;
     oracle_->set_phase("fitting");
-    learner_.learn(count, tolerance(), cycles);
-    is_check_.resize(answers_.size());
-    const auto begin = is_check_.begin();
+    learner_.learn(count, tolerance());
+    const auto in_stage = [&](std::size_t row) { return row >= first && row < count; };
     checks_ = learner_.foresaw()
-                  ? checks_ + std::count(begin + static_cast<std::ptrdiff_t>(first),
-                                         begin + static_cast<std::ptrdiff_t>(count), true)
+                  ? checks_ + std::count_if(checks_asked_.begin(), checks_asked_.end(), in_stage)
                   : 0;
   }
 
@@ -168,8 +168,8 @@ class Survey {
     const std::size_t first = answers_.size();
     oracle_->set_phase("checking");
     keep(masks, oracle_->ask(masks));
-    std::fill(is_check_.begin() + static_cast<std::ptrdiff_t>(first), is_check_.end(), true);
-    learn(answers_.size(), 1);
+    for (std::size_t row = first; row < answers_.size(); ++row) checks_asked_.push_back(row);
+    learn(answers_.size());
     return checks_ >= least_checks;
   }
 
@@ -178,7 +178,7 @@ class Survey {
   Answers answers_;
   Population population_;
   Learner learner_;
-  std::vector<bool> is_check_;  // by row
+  std::vector<std::size_t> checks_asked_;  // the rows that were drawn as for the final check
   std::int64_t checks_ = 0;
 };
 

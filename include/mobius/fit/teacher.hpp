@@ -24,15 +24,12 @@ class Teacher {
     constexpr std::size_t probes = 2048;
     const MaskTable masks =
         population.follows_data() ? MaskTable() : population.represent(probes, random);
-    const std::vector<Moments> latent =
-        population.follows_data() ? process_->leave_one_out() : process_->latent(masks);
+    const std::vector<Moments> latent = population.follows_data()
+                                            ? process_->posterior().leave_one_out()
+                                            : process_->posterior().at(masks);
     for (const Moments& z : latent)
       latent_variance_ += z.variance / static_cast<double>(latent.size());
-    const MaskTable& seen = population.follows_data() ? learner.data().masks : masks;
-    double noise = 0;
-    for (std::size_t a = 0; a < seen.size(); ++a)
-      noise += process_->noise(seen[a]) / static_cast<double>(seen.size());
-    optimism_ = learner.scores().optimism(learner.data().size(), 1 - noise / latent_variance_);
+    optimism_ = learner.scores().optimism(*process_);
     latent_variance_ *= optimism_;
 
     std::vector<double> means;
@@ -43,7 +40,8 @@ class Teacher {
       means.push_back(y.mean);
       error_ += y.variance / static_cast<double>(latent.size());
     }
-    variance_ = moments(means).variance + error_;
+    // What the process overlooks in its error, it has taken for signal in its means.
+    variance_ = moments(means).variance + error_ / std::clamp(optimism_, 1.0, 2.0);
   }
 
   [[nodiscard]] const Learner& learner() const { return *learner_; }
@@ -56,13 +54,16 @@ class Teacher {
 
   /// The row whose answer is f's value on the mask.
   [[nodiscard]] std::optional<std::size_t> known(std::span<const std::uint64_t> mask) const {
-    return deterministic_ ? learner_->answers().find(mask) : std::nullopt;
+    const auto row = learner_->answers().find(mask);
+    const bool trusted =
+        row && (deterministic_ || std::find(ends_.begin(), ends_.end(), *row) != ends_.end());
+    return trusted ? row : std::nullopt;
   }
 
   /// The expected value of f on each mask. One variance serves all masks: each mask's own would
   /// cost N times as much, for a gain of about 1%.
   [[nodiscard]] std::vector<double> operator()(const MaskTable& masks) const {
-    std::vector<double> values = process_->latent_means(masks);
+    std::vector<double> values = process_->posterior().means(masks);
     const auto [lowest, highest] = std::minmax_element(values.begin(), values.end());
     constexpr std::size_t cells = 2048;
     const double start = *lowest;
@@ -96,6 +97,7 @@ class Teacher {
   const Learner* learner_;
   const Process* process_;
   bool deterministic_;
+  std::vector<std::size_t> ends_ = learner_->ends();
   double optimism_ = 1;
   double latent_variance_ = 0;
   double error_ = 0;

@@ -30,13 +30,13 @@ inline std::vector<double> posterior_variances(const Teacher& teacher, Weighting
   const std::size_t size = 1536;
   const Process& process = teacher.process();
   const MaskTable masks = Population(n, weighting).draw(size, random);
-  const std::vector<double> means = process.latent_means(masks);
-  Matrix joint = process.joint(masks);
+  const std::vector<double> means = process.posterior().means(masks);
+  Matrix joint = process.posterior().joint(masks);
   Matrix loadings(n, size);
   std::vector<double> own(size);
   const double mass = shapley_kernel_mass(n);
   for (std::size_t a = 0; a < size; ++a) {
-    own[a] = std::max(joint[a][a], 0.0) + process.noise(masks[a]);
+    own[a] = std::max(joint[a][a], 0.0) + process.posterior().noise(masks[a]);
     const Moments y = process.warp().backward({means[a], teacher.optimism() * own[a]});
     const double scale = teacher.known(masks[a]) ? 0 : std::sqrt(y.variance / own[a]);
     const double density = static_cast<double>(count_bits(masks[a])) / static_cast<double>(n);
@@ -47,19 +47,23 @@ inline std::vector<double> posterior_variances(const Teacher& teacher, Weighting
     }
     for (std::size_t b = 0; b < a && teacher.deterministic(); ++b) {
       if (!std::equal(masks[a].begin(), masks[a].end(), masks[b].begin())) continue;
-      joint[a][b] += process.noise(masks[a]);  // It is part of f, so it is the same for both draws.
-      joint[b][a] += process.noise(masks[a]);
+      joint[a][b] += process.posterior().noise(
+          masks[a]);  // It is part of f, so it is the same for both draws.
+      joint[b][a] += process.posterior().noise(masks[a]);
     }
     joint[a][a] = 0;
   }
   const Matrix reach = product(loadings.all(), joint.all());
   const auto pairs = static_cast<double>(size * (size - 1));
+  // Covariances may rest on a subset of the answers, and a mean's variance falls with their number.
+  const double share_factored = static_cast<double>(process.posterior().factored().size()) /
+                                static_cast<double>(teacher.learner().data().size());
   std::vector<double> variances(n);
   for (std::size_t i = 0; i < n; ++i) {
     double diagonal = 0;
     for (std::size_t a = 0; a < size; ++a) diagonal += square(loadings[i][a]) * own[a];
     // The mean over pairs is noisy, and can even be negative, at about this share of the diagonal.
-    variances[i] = std::max(dot(reach[i], loadings[i]), 0.05 * diagonal) / pairs;
+    variances[i] = std::max(dot(reach[i], loadings[i]), 0.05 * diagonal) * share_factored / pairs;
   }
   return variances;
 }
