@@ -102,9 +102,7 @@ inline std::size_t bin_of(const TestMatrix& aliasing, std::span<const int> featu
   detail::require_between("bits", static_cast<std::int64_t>(aliasing.rows()), 0,
                           detail::smt::most_bin_bits);
   std::size_t bin = 0;
-  for (const int feature : features) {
-    for (const std::uint32_t p : aliasing.column(feature)) bin |= std::size_t{1} << p;
-  }
+  aliasing.for_each_hit(features, [&](std::size_t p) { bin |= std::size_t{1} << p; });
   return bin;
 }
 

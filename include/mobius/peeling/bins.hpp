@@ -104,9 +104,7 @@ class Group {
 
   [[nodiscard]] Signature signature(std::span<const int> features) const {
     Signature shows(width(), 1);
-    for (const int feature : features) {
-      for (const std::uint32_t p : delays_.column(feature)) shows[p + 1] = 0;
-    }
+    delays_.for_each_hit(features, [delayed = shows.data() + 1](std::size_t p) { delayed[p] = 0; });
     return shows;
   }
 

@@ -186,6 +186,11 @@ inline std::optional<Deduction> deduce(std::span<const Tests> evidence, std::siz
   for (const Tests& tests : evidence) {
     known.open.insert(known.open.end(), tests.hit.begin(), tests.hit.end());
   }
+  // Nearly every test hit, as they do for a term far larger than the design is made for.
+  if (possible.size() > 4 * max_degree + 64) {
+    known.undecided = possible;
+    return known;
+  }
   std::vector<int> members(known.open.size());
   for (const int feature : possible) {
     for_each_test(evidence, feature, [&](std::size_t test) { ++members[test]; });

@@ -31,6 +31,7 @@ class Findings {
   struct Entry {
     Term term;  ///< its value is 0 once it has been taken back
     Origin origin{};
+    bool guessed = false;             ///< at any time
     std::vector<std::size_t> bins{};  ///< one for each group
   };
   struct Place {
@@ -98,8 +99,9 @@ class Findings {
     if (known) return *known;
     index_.insert(hash, entries_.size());
     entries_.push_back({.term = {features, 0}});
+    entries_.back().bins.resize(groups_.size());
     for (std::size_t c = 0; c < groups_.size(); ++c) {
-      entries_.back().bins.push_back(firsts_[c] + bin_of(groups_[c].group().aliasing(), features));
+      entries_.back().bins[c] = firsts_[c] + bin_of(groups_[c].group().aliasing(), features);
     }
     return entries_.size() - 1;
   }
@@ -111,18 +113,24 @@ class Findings {
     const Place at = place(origin.bin);
     const double before = entry.term.value;
     if (std::abs(before + value) <= at.bins.noise(at.j).rounding) value = -before;
-    if (before != 0) origin.proven = false;
+    // Taking out a wrong guess leaves its negative in other bins, where it looks like any term.
+    entry.guessed = entry.guessed || origin.effort == Effort::guess;
+    origin.proven = origin.proven && before == 0 && !entry.guessed;
     entry.origin = origin;
     entry.term.value += value;
-    add_to_bins(entry.term.features, -value);
+    add_to_bins(k, -value);
     changed_.insert(changed_.end(), entry.bins.begin(), entry.bins.end());
   }
 
   void take_back(std::size_t k) { peel(k, -entries_[k].term.value, entries_[k].origin); }
 
-  /// Changes the bins alone. The caller undoes it.
-  void add_to_bins(std::span<const int> features, double value) {
-    for (peeling::Bins& bins : groups_) bins.add(features, value);
+  /// Adds entry k's term to its bins with this value, and leaves the entry as it is.
+  void add_to_bins(std::size_t k, double value) {
+    const Entry& entry = entries_[k];
+    for (std::size_t c = 0; c < groups_.size(); ++c) {
+      add_where(groups_[c][entry.bins[c] - firsts_[c]],
+                groups_[c].group().signature(entry.term.features), value);
+    }
   }
 
   /// The bins that changed noticeably since the last call.

@@ -172,6 +172,9 @@ class PeelingDecoder {
       for (const Term& term : Pursuit(at.bins, at.j, max_degree_).solve(capacity_)) {
         sightings.push_back({term.value, at.bins.group().delays().outcomes(term.features)});
       }
+    } else if (effort == Effort::few &&
+               has_many_levels(at.bins[at.j], at.bins.noise(at.j).rounding)) {
+      agenda_.schedule(bin, Effort::several);
     } else {
       SubsetSums sums(at.bins, at.j, max_degree_);
       const std::size_t least = sums.least_terms();

@@ -39,7 +39,7 @@ inline WeighedTerm weigh(const Findings& findings, std::vector<int> features) {
 /// Replaces entry k with a likelier version, if its noisy bins suggest one.
 inline bool revise(Findings& findings, std::size_t k, std::size_t max_degree) {
   const Findings::Entry old = findings.entries()[k];
-  findings.add_to_bins(old.term.features, old.term.value);
+  findings.add_to_bins(k, old.term.value);
   WeighedTerm best = weigh(findings, old.term.features);
   for (const std::size_t bin : old.bins) {
     const Findings::Place at = findings.place(bin);
@@ -52,7 +52,7 @@ inline bool revise(Findings& findings, std::size_t k, std::size_t max_degree) {
     WeighedTerm other = weigh(findings, version->features);
     if (other.score > best.score) best = std::move(other);
   }
-  findings.add_to_bins(old.term.features, -old.term.value);
+  findings.add_to_bins(k, -old.term.value);
   if (best.term.features == old.term.features) return false;
   findings.take_back(k);
   findings.peel(findings.find(best.term.features), best.term.value, old.origin);

@@ -8,6 +8,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -35,6 +36,21 @@ void for_each_cluster(std::span<const double> sorted, double gap, Visit visit) {
   }
 }
 
+/// Whether the values take more than 16 levels, and so need more than 4 terms. It spares most
+/// crowded bins the sorting.
+inline bool has_many_levels(std::span<const double> values, double rounding) {
+  std::array<double, 16> levels{};
+  std::size_t count = 0;
+  for (const double value : values) {
+    bool known = false;
+    for (std::size_t i = 0; i < count; ++i) known |= std::abs(levels[i] - value) <= rounding;
+    if (known) continue;
+    if (count == levels.size()) return true;
+    levels[count++] = value;
+  }
+  return false;
+}
+
 /// Three terms of value v show the same sums as v and 2v do.
 inline bool may_be_repeats(std::span<const Sighting> terms, double rounding) {
   for (const Sighting& one : terms) {
@@ -55,8 +71,13 @@ class SubsetSums {
         total_(values_.front()),
         rounding_(bins.noise(j).rounding) {
     std::vector<double> sorted(values_.begin(), values_.end());
-    for (const double value : values_) sorted.push_back(total_ - value);
     std::sort(sorted.begin(), sorted.end());
+    std::vector<double> shown;
+    for_each_cluster(sorted, rounding_, [&](double mean, std::size_t) { shown.push_back(mean); });
+    std::vector<double> mirrored(shown.rbegin(), shown.rend());
+    for (double& sum : mirrored) sum = total_ - sum;
+    sorted.resize(2 * shown.size());
+    std::merge(shown.begin(), shown.end(), mirrored.begin(), mirrored.end(), sorted.begin());
     for_each_cluster(sorted, rounding_,
                      [&](double mean, std::size_t) { corners_.push_back(mean); });
   }

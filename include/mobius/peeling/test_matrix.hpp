@@ -32,9 +32,15 @@ class TestMatrix {
     for (std::size_t i = 2; i < n + 2; ++i) column_starts_[i] += column_starts_[i - 1];
     column_entries_.resize(column_starts_.back());
     packed_rows_.resize(rows_.size());
+    if (rows_.size() <= 64 || detail::words_for(rows_.size()) * n <= 2 * weight()) {
+      column_words_ = detail::words_for(rows_.size());
+    }
+    packed_columns_.resize(column_words_ * n);
     for (std::size_t p = 0; p < rows_.size(); ++p) {
       for (const int feature : rows_[p]) {
         column_entries_[column_starts_[checked(feature) + 1]++] = static_cast<std::uint32_t>(p);
+        if (column_words_ == 0) continue;
+        packed_columns_[checked(feature) * column_words_ + p / 64] |= std::uint64_t{1} << (p % 64);
       }
       if (rows_[p].size() < detail::words_for(n)) continue;
       packed_rows_[p] = Mask(n);
@@ -61,10 +67,25 @@ class TestMatrix {
   /// The Boolean product with the set k: AND, then OR.
   [[nodiscard]] Outcomes outcomes(std::span<const int> features) const {
     Outcomes hit(rows());
-    for (const int feature : features) {
-      for (const std::uint32_t p : column(feature)) hit[p] = 1;
-    }
+    for_each_hit(features, [&](std::size_t p) { hit[p] = 1; });
     return hit;
+  }
+
+  /// Calls visit(p) at least once for each row p that hits the set.
+  template <class Visit>
+  void for_each_hit(std::span<const int> features, Visit visit) const {
+    if (column_words_ == 0) {
+      for (const int feature : features) {
+        for (const std::uint32_t p : column(feature)) visit(p);
+      }
+    }
+    for (std::size_t w = 0; w < column_words_; ++w) {
+      std::uint64_t hits = 0;
+      for (const int feature : features) {
+        hits |= packed_columns_[checked(feature) * column_words_ + w];
+      }
+      detail::for_each_bit({&hits, 1}, [&](std::size_t bit) { visit(64 * w + bit); });
+    }
   }
 
   /// Makes the features of row p absent.
@@ -89,6 +110,8 @@ class TestMatrix {
   std::vector<Mask> packed_rows_;  // only of rows with at least as many features as words
   std::vector<std::size_t> column_starts_;
   std::vector<std::uint32_t> column_entries_;
+  std::size_t column_words_ = 0;  // 0 where packed columns would be mostly zeros
+  std::vector<std::uint64_t> packed_columns_;
 };
 
 }  // namespace mobius::peeling
