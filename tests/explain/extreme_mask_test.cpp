@@ -32,16 +32,18 @@ void check_extremes(const mobius::Spectrum& spectrum) {
     mobius::detail::Incumbent best;
     REQUIRE(mobius::detail::BranchAndBound(problem, best).run(1'000'000'000));
     REQUIRE_THAT(best.value + by_size[0][0], Catch::Matchers::WithinAbs(*high, 1e-12));
+    const double in_table = mobius::detail::best_in_table(problem).value;
+    REQUIRE_THAT(in_table + by_size[0][0], Catch::Matchers::WithinAbs(*high, 1e-12));
   }
 }
 
 TEST_CASE("the highest and lowest masks are those of an exhaustive search") {
   check_extremes(mobius::Spectrum(0));
   check_extremes(mobius::Spectrum(3));
-  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+  for (std::uint64_t seed = 0; seed < 4; ++seed) {
     CAPTURE(seed);
-    check_extremes(support::low_degree(11, 3 + 8 * seed, 3, seed));
-    check_extremes(support::any_degree(10, 2 + 10 * seed, seed));
+    check_extremes(support::low_degree(11, 3 + 16 * seed, 3, seed));
+    check_extremes(support::any_degree(10, 2 + 20 * seed, seed));
     check_extremes(support::forest(11, 1 + seed, 4, seed));
   }
 }

@@ -243,11 +243,40 @@ TEST_CASE("the size of the interactions follows the terms, not n") {
     REQUIRE_THAT(first_order.coefficient({i}), WithinAbs(shapley[i], 1e-15));
 }
 
+TEST_CASE("the table and the walk give the same sums in the same order") {
+  const std::vector<int> features{2, 3, 5, 70, 71, 200, 300, 301};
+  std::vector<mobius::Term> terms;
+  for (const mobius::Term& term : support::any_degree(8, 60, 1, support::Values::signs)) {
+    terms.push_back(term);
+    for (int& i : terms.back().features) i = features[i];
+  }
+  for (std::size_t size = 1; size <= 6; ++size) {
+    std::vector<mobius::detail::SubsetSums::Tail> sets;
+    for (const auto& [set, value] : terms) {
+      if (set.size() >= size) sets.push_back({set.data(), set.data() + set.size(), value});
+    }
+    const auto into = [](std::vector<mobius::Term>& sums) {
+      return [&sums](std::span<const int> prefix, int last, double sum) {
+        if (sum == 0) return;
+        sums.push_back({{prefix.begin(), prefix.end()}, sum});
+        sums.back().features.push_back(last);
+      };
+    };
+    std::vector<mobius::Term> walked;
+    std::vector<mobius::Term> tabled;
+    mobius::detail::SubsetSums(302).run(sets, size, into(walked));
+    mobius::detail::table_sums(sets, size, features, into(tabled));
+    CHECK_FALSE(walked.empty());
+    CHECK(walked == tabled);
+  }
+}
+
 TEST_CASE("huge interactions and bad arguments are refused") {
   const auto spectrum = one_product(2000, 1000);
   for (const Index index : all_indices) {
     if (index == Index::moebius) continue;
-    CHECK_THROWS_WITH(mobius::interactions(spectrum, index, 3), ContainsSubstring("1024 MiB"));
+    CHECK_THROWS_WITH(mobius::interactions(spectrum, index, 3),
+                      ContainsSubstring("limit of 1073741824 bytes"));
     CHECK_THROWS_AS(mobius::interactions(spectrum, index, 500), std::invalid_argument);
   }
   CHECK_THROWS_WITH(mobius::interactions(support::low_degree(36, 5000, 70, 1), Index::stii, 7),

@@ -2,116 +2,29 @@
 #pragma once
 
 #include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
 #include <memory>
 #include <span>
-#include <stdexcept>
-#include <string>
+#include <utility>
 #include <vector>
 
 #include <mobius/core/limits.hpp>
 #include <mobius/core/spectrum.hpp>
 #include <mobius/explain/index.hpp>
+#include <mobius/explain/spread_plan.hpp>
 #include <mobius/explain/subset_sums.hpp>
+#include <mobius/explain/table_sums.hpp>
 
 namespace mobius {
-
-namespace limits {
-inline constexpr std::int64_t interaction_bytes = std::int64_t{1} << 30;
-/// Pairs of a term and one of its subsets; about a minute of work.
-inline constexpr std::int64_t interaction_steps = 10'000'000'000;
-}  // namespace limits
 
 /// A set and its value. `features` lives as long as the Interactions, or any copy of them.
 struct Interaction {
   std::span<const int> features{};
   double value = 0;
 };
-
-namespace detail {
-
-/// Which terms reach the subsets of each size, and a bound on the result.
-class SpreadPlan {
- public:
-  SpreadPlan(const Spectrum& spectrum, Shares shares) {
-    std::vector<char> used(spectrum.n());
-    for (const Term& term : spectrum) {
-      if (by_degree_.size() <= term.features.size()) by_degree_.resize(term.features.size() + 1);
-      by_degree_[term.features.size()].push_back(&term);
-      for (const int i : term.features) used[static_cast<std::size_t>(i)] = 1;
-    }
-    const auto in_use = static_cast<int>(std::count(used.begin(), used.end(), 1));
-    orders_.resize(std::min(by_degree_.size(), static_cast<std::size_t>(shares.k) + 1));
-    for (int t = 0; t < std::ssize(by_degree_); ++t) {
-      const auto terms = static_cast<double>(by_degree_[static_cast<std::size_t>(t)].size());
-      if (terms == 0) continue;
-      const auto [least, most] = shares.sizes(t);
-      for (int s = least; s <= most; ++s) {
-        count(t, s, terms * choose(t, s), choose(in_use, s));
-        require_feasible(shares);
-      }
-    }
-  }
-
-  [[nodiscard]] std::size_t orders() const { return orders_.size(); }
-  [[nodiscard]] std::size_t most_values() const { return static_cast<std::size_t>(values_) + 1; }
-  [[nodiscard]] std::size_t most_features() const {
-    return static_cast<std::size_t>(features_) + orders();  // room for rounding in the bound
-  }
-
-  /// The terms that reach subsets of size s, each weighted by its share.
-  void collect(Shares shares, std::size_t s, std::vector<SubsetSums::Tail>& sets) const {
-    sets.clear();
-    for (const int t : orders_[s].degrees) {
-      const double share = shares(t, static_cast<int>(s));
-      for (const Term* term : by_degree_[static_cast<std::size_t>(t)]) {
-        sets.emplace_back() = {term->features.data(), term->features.data() + t,
-                               share * term->value};
-      }
-    }
-  }
-
- private:
-  struct Order {
-    std::vector<int> degrees;
-    double values = 0;
-  };
-
-  void count(int t, int s, double subsets, double possible) {
-    Order& order = orders_[static_cast<std::size_t>(s)];
-    order.degrees.push_back(t);
-    const double added = std::min(subsets, possible - order.values);
-    order.values += added;
-    values_ += added;
-    features_ += added * s;
-    steps_ += subsets;
-  }
-
-  void require_feasible(Shares shares) const {
-    const double bytes = values_ * sizeof(Interaction) + features_ * sizeof(int);
-    const bool fits = bytes <= static_cast<double>(limits::interaction_bytes);
-    if (fits && steps_ <= static_cast<double>(limits::interaction_steps)) return;
-    throw std::invalid_argument("mobius: " + std::string(to_string(shares.index)) + " to order " +
-                                std::to_string(shares.k) + " of terms up to degree " +
-                                std::to_string(by_degree_.size() - 1) +
-                                " would pass the limit of " +
-                                (fits ? std::to_string(limits::interaction_steps) + " steps"
-                                      : std::to_string(limits::interaction_bytes >> 20) + " MiB") +
-                                "; ask for a lower max_order");
-  }
-
-  std::vector<std::vector<const Term*>> by_degree_;
-  std::vector<Order> orders_;
-  double values_ = 0;
-  double features_ = 0;
-  double steps_ = 0;
-};
-
-}  // namespace detail
 
 /// The values of one index that are not 0: a range of Interaction, by order and then by features.
 class Interactions {
@@ -153,26 +66,29 @@ class Interactions {
 
  private:
   void spread(const Spectrum& spectrum, detail::Shares shares) {
-    const detail::SpreadPlan plan(spectrum, shares);
+    const detail::SpreadPlan plan(spectrum, shares, sizeof(Interaction));
     // Reserved once, so that the spans into it stay valid.
     std::vector<int> features;
     features.reserve(plan.most_features());
     values_.reserve(plan.most_values());
     detail::SubsetSums sums(n_);
     std::vector<detail::SubsetSums::Tail> sets;
+    const auto keep = [&](std::span<const int> prefix, int last, double sum) {
+      if (sum == 0) return;
+      values_.emplace_back() = {{features.data() + features.size(), prefix.size() + 1}, sum};
+      for (const int i : prefix) features.push_back(i);
+      features.push_back(last);
+    };
     for (std::size_t s = 0; s < plan.orders(); ++s) {
-      plan.collect(shares, s, sets);
+      plan.collect(s, sets);
       if (s == 0) {
         double sum = 0;
         for (const auto& set : sets) sum += set.weight;
         if (sum != 0) values_.push_back({{}, sum});
+      } else if (plan.prefers_table(s)) {
+        detail::table_sums(sets, s, plan.features_in_use(), keep);
       } else if (!sets.empty()) {
-        sums.run(sets, s, [&](std::span<const int> prefix, int last, double sum) {
-          if (sum == 0) return;
-          values_.emplace_back() = {{features.data() + features.size(), s}, sum};
-          for (const int i : prefix) features.push_back(i);
-          features.push_back(last);
-        });
+        sums.run(sets, s, keep);
       }
     }
     features_ = std::make_shared<const std::vector<int>>(std::move(features));
