@@ -43,7 +43,7 @@ void answer_together(World world, F& f, std::size_t n, int count, std::vector<st
 
 void explain(World world) {
   const auto model = demo::load_model();
-  auto f = model.masked(model.rows[0]);
+  auto f = model.masked(0);
   const std::size_t n = model.names.size();
   if (world.rank != 0) {
     while (const int count = announce(0)) answer_together(world, f, n, count, {}, {});

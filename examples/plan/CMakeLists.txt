@@ -1,0 +1,2 @@
+add_executable(plan main.cpp)
+target_link_libraries(plan PRIVATE mobius::mobius nlohmann_json::nlohmann_json)
