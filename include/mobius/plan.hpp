@@ -41,14 +41,19 @@ concept OneRoundMethod = std::same_as<M, Dense> || std::same_as<M, Peeling> || s
 
 template <OneRoundMethod M>
 Plan plan(std::size_t n, M method, const Options& options = {}) {
-  detail::validate(options);
-  if constexpr (std::same_as<M, Fit>) method.adaptive = false;
   Plan result{n, method, {options.budget, options.seed, options.weighting, options.tolerance}};
   const auto record = [&](const Mask& mask) {
     result.masks.push_back(mask);
     return 0;
   };
-  transform(record, n, method, result.options);
+  detail::Oracle oracle(detail::refer_to(record), n, result.options);
+  oracle.note_that_f_holds_masks();
+  if constexpr (std::same_as<M, Fit>) {
+    detail::require_room_for_masks(std::min(options.budget.value_or(0), oracle.unasked()), n);
+    method.adaptive = false;
+    result.method = method;
+  }
+  run(oracle, method);
   return result;
 }
 

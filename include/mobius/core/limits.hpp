@@ -14,6 +14,8 @@ inline constexpr std::int64_t dense_features = 26;
 inline constexpr std::int64_t terms = std::int64_t{1} << dense_features;
 inline constexpr std::int64_t queries = 1'000'000'000;
 inline constexpr std::int64_t threads = 4096;
+/// Of the masks that a plan, Search or Fit holds in memory.
+inline constexpr std::int64_t mask_bytes = std::int64_t{2} << 30;
 inline constexpr std::int64_t journal_bytes = std::int64_t{64} << 30;
 
 }  // namespace mobius::limits

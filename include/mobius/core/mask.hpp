@@ -118,6 +118,18 @@ inline std::string to_string(const Mask& mask) {
 
 namespace detail {
 
+constexpr std::size_t bytes_of_mask(std::size_t n) {
+  return sizeof(Mask) + 8 * words_for(n);
+}
+
+constexpr std::int64_t most_masks_held(std::size_t n) {
+  return limits::mask_bytes / static_cast<std::int64_t>(bytes_of_mask(n));
+}
+
+inline void require_room_for_masks(std::int64_t count, std::size_t n) {
+  require_between("the number of masks to hold in memory", count, 0, most_masks_held(n));
+}
+
 [[noreturn]] inline void throw_bad_mask_size(std::size_t size, std::size_t n) {
   throw std::invalid_argument("mobius: a mask of " + std::to_string(size) +
                               " features was given where there are " + std::to_string(n));

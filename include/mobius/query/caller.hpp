@@ -67,7 +67,7 @@ class Caller {
     constexpr std::size_t least_masks = 256;  // hides the cost of handing over
     // Threads wait for each other at the end of a chunk, so each gets many calls in between.
     const std::size_t calls = threads_ == 1 ? 1 : 64 * threads_;
-    const std::size_t fits = most_bytes / (sizeof(Mask) + 8 * words_for(n));
+    const std::size_t fits = most_bytes / bytes_of_mask(n);
     const std::size_t wanted = std::max(least_masks, std::min(max_batch_, fits) * calls);
     return std::max(threads_, std::min(wanted, fits));
   }

@@ -49,8 +49,7 @@ class Ledger {
   /// Returns the position of a new entry, for a key that has none.
   std::size_t open_entry(Fingerprint key, const Mask& mask) {
     constexpr std::size_t most_kept_bytes = std::size_t{256} << 20;
-    if (first_kept_ &&
-        kept_.size() * (sizeof(Mask) + mask.words().size_bytes()) < most_kept_bytes) {
+    if (first_kept_ && kept_.size() * bytes_of_mask(mask.size()) < most_kept_bytes) {
       kept_.push_back(mask);
     }
     values_.push_back(unanswered);

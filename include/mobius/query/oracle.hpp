@@ -61,11 +61,18 @@ class Oracle {
 
   /// A method's documented bound: without a budget, at most `more` further queries.
   void bound_by(std::int64_t more) {
-    if (!options_.budget) budget_ = queries() + std::min(more, budget_ - queries());
+    if (!options_.budget) cap_at(more);
   }
+
+  /// At most `more` further queries, whatever the budget.
+  void cap_at(std::int64_t more) { budget_ = queries() + std::min(more, budget_ - queries()); }
+
+  /// For an f that keeps every mask: `require_budget` then also refuses more than would fit.
+  void note_that_f_holds_masks() { f_holds_masks_ = true; }
 
   /// Refuses a budget below `least`. `who` opens the message, as in "Dense at n = 20".
   void require_budget(std::int64_t least, const std::string& who) const {
+    if (f_holds_masks_) require_room_for_masks(least, n_);
     if (least <= budget_) return;
     throw std::invalid_argument(
         "mobius: " + who + " needs a budget of at least " + std::to_string(least) +
@@ -265,6 +272,7 @@ class Oracle {
   Caller caller_;
   std::unique_ptr<Journal> journal_;
   std::string_view phase_ = "asking";
+  bool f_holds_masks_ = false;
   bool closed_ = false;
   bool stop_requested_ = false;
 
