@@ -1,5 +1,7 @@
 // Why DistilBERT finds a text positive or negative, with the words as features.
+#include <algorithm>
 #include <cstdint>
+#include <filesystem>
 #include <iostream>
 #include <string>
 #include <vector>
@@ -9,6 +11,17 @@
 #include "common/onnx/text_task.hpp"
 
 namespace {
+
+/// Out of its sentence, a word that occurs more than once needs its number: "not #2".
+mobius::FeatureNames numbered(const mobius::FeatureNames& words) {
+  mobius::FeatureNames names;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const bool repeats = std::count(words.begin(), words.end(), *word) > 1;
+    const auto number = std::count(words.begin(), word + 1, *word);
+    names.push_back(repeats ? *word + " #" + std::to_string(number) : *word);
+  }
+  return names;
+}
 
 mobius::Svg explain(const std::filesystem::path& path, const example::Job& job) {
   example::TextTask task(path);
@@ -23,8 +36,9 @@ mobius::Svg explain(const std::filesystem::path& path, const example::Job& job) 
   const std::vector<double> shapley = mobius::shapley(result.spectrum);
   const bool is_short = words.size() <= 10;
   const std::int64_t count = is_short ? 6 : 12;
-  const mobius::DisplayOptions of_terms{words, count, "Terms of order 1 to 3"};
-  const mobius::DisplayOptions of_words{words, count, "Shapley values", result.shapley_error};
+  const mobius::DisplayOptions of_terms{numbered(words), count, "Terms of order 1 to 3"};
+  const mobius::DisplayOptions of_words{numbered(words), count, "Shapley values",
+                                        result.shapley_error};
 
   std::cout << mobius::summary(result, {.names = words, .count = 0, .title = verdict}) << '\n'
             << mobius::table(terms, of_terms) << mobius::table(shapley, of_words) << '\n';

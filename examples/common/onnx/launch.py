@@ -16,7 +16,8 @@ DEFAULT_QUESTION = Path(__file__).parents[2] / "multiple_choice" / "question.jso
 
 
 def sentiment(arguments: argparse.Namespace) -> list[tasks.Task]:
-    text, without = " ".join(arguments.text), arguments.without
+    # Decoding again refuses an argument that is not UTF-8, which Python lets through.
+    text, without = os.fsencode(" ".join(arguments.text)).decode(), arguments.without
     if arguments.file:
         text = arguments.file.read_text(encoding="utf-8-sig")
     elif not arguments.text:

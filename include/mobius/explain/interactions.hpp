@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -62,6 +63,10 @@ class Interactions {
       return detail::set_precedes(entry.features, set);
     });
     return found == end() || detail::set_precedes(set, found->features) ? 0 : found->value;
+  }
+  template <std::integral Integer>
+  [[nodiscard]] double coefficient(std::initializer_list<Integer> features) const {
+    return coefficient(std::span(features.begin(), features.size()));
   }
 
  private:

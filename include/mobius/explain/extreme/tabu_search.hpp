@@ -39,6 +39,7 @@ class TabuSearch {
     constexpr std::size_t most_starts = 32;
     const std::vector<std::size_t> ranking = rank_variables();
     std::vector<double> values;
+    values.reserve(problem_->products.size());
     for (const MaskProblem::Product& product : problem_->products) values.push_back(product.value);
     const std::vector<std::size_t> seeds = descending(values);
     start({}, ranking);
