@@ -98,4 +98,15 @@ TEST_CASE("the summary tells how far to trust a result") {
   CHECK_THAT(mobius::summary(result), ContainsSubstring("f never changed"));
 }
 
+TEST_CASE("an estimate's summary puts a large term that few masks hold behind a common one") {
+  mobius::Result result{.spectrum = mobius::Spectrum(9)};
+  result.spectrum.add({0, 1, 2, 3, 4, 5, 6, 7}, 5);
+  result.spectrum.add({8}, 2);
+  CHECK_THAT(mobius::summary(result, {.count = 1}),
+             ContainsSubstring("+2 ") && ContainsSubstring("x8"));
+  result.status = mobius::Status::exact;
+  CHECK_THAT(mobius::summary(result, {.count = 1}),
+             ContainsSubstring("+5 ") && !ContainsSubstring("x8"));
+}
+
 }  // namespace

@@ -2,12 +2,16 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <ostream>
 #include <string>
+#include <vector>
 
 #include <mobius/core/result.hpp>
+#include <mobius/explain/interactions.hpp>
+#include <mobius/explain/select.hpp>
 #include <mobius/io/display.hpp>
 #include <mobius/io/table.hpp>
 #include <mobius/io/text.hpp>
@@ -53,6 +57,19 @@ inline std::string unmeasured_line(const Result& result, const DisplayOptions& o
   return rest == 0 ? line : line + " and " + std::to_string(rest) + " more";
 }
 
+/// By their root mean square on uniform masks. The largest values of an estimate tend to belong to
+/// terms of high degree that hardly any mask holds, and that cancel each other.
+inline std::vector<Term> weightiest(const Spectrum& spectrum, std::int64_t count) {
+  std::vector<Interaction> weights;
+  weights.reserve(spectrum.size());
+  for (const auto& [features, value] : spectrum) {
+    weights.push_back({features, value * std::exp2(-0.5 * static_cast<double>(features.size()))});
+  }
+  std::vector<Term> terms = strongest(weights, count);
+  for (Term& term : terms) term.value = spectrum.coefficient(term.features);
+  return terms;
+}
+
 }  // namespace detail
 
 /// What `std::cout << result` prints, with feature names, a title, or another number of terms.
@@ -74,7 +91,12 @@ inline std::string summary(const Result& result, DisplayOptions options = {}) {
   options.title.clear();
   options.errors.clear();  // they are those of Shapley or Banzhaf values, not of terms
   options.unmeasured = result.unmeasured;
-  text += " The strongest terms:\n" + table(spectrum, options);
+  const bool exact = result.status == Status::exact;
+  text += exact ? " The strongest terms:\n"
+                : " The strongest terms, by their effect on random masks:\n";
+  text += detail::table_text(
+      exact ? strongest(spectrum, options.count) : detail::weightiest(spectrum, options.count),
+      detail::count_without_constant(spectrum), options);
   text.pop_back();
   return text;
 }
