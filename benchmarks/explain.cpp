@@ -144,8 +144,8 @@ void time_everything() {
       samples.add(mask, random.uniform());
     return samples;
   });
-  spectrum_row("`shapiq_json`, k-SII to order 2", [](const Spectrum& s) {
-    return mobius::shapiq_json(mobius::interactions(s, Index::k_sii));
+  spectrum_row("`shapiq_json`, the terms themselves", [](const Spectrum& s) {
+    return mobius::shapiq_json(mobius::interactions(s, Index::moebius));
   });
   spectrum_row("`table`", [](const Spectrum& s) { return mobius::table(s); });
   spectrum_row("`bar_chart`", [](const Spectrum& s) { return mobius::bar_chart(s).text(); });
