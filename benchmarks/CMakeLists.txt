@@ -1,6 +1,7 @@
 # Each <name>.cpp becomes the program bench_<name>.
 mobius_require(benchmark)
 mobius_require(nlohmann_json)
+mobius_require(Eigen3) # The peer for the linear algebra.
 
 add_custom_target(all_benchmarks)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -12,7 +13,7 @@ foreach(source IN LISTS sources)
   target_compile_definitions(bench_${name} PRIVATE
                              MOBIUS_SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
   target_link_libraries(bench_${name} PRIVATE mobius::mobius benchmark::benchmark
-                                              nlohmann_json::nlohmann_json)
+                                              nlohmann_json::nlohmann_json Eigen3::Eigen)
 endforeach()
 
 # The kernel's yardstick gets the compiler's best effort.

@@ -12,26 +12,15 @@ foreach(header IN LISTS headers)
 endforeach()
 
 # A consumer outside the checkout, by each way of getting the library.
-set(eigen_dir ${Eigen3_DIR})
-if(NOT eigen_dir) # It was fetched, so stand in for an installed copy.
-  set(eigen_dir ${CMAKE_CURRENT_BINARY_DIR}/eigen)
-  file(GENERATE OUTPUT ${eigen_dir}/Eigen3Config.cmake CONTENT [[
-set(Eigen3_VERSION 5)
-add_library(Eigen3::Eigen INTERFACE IMPORTED)
-target_include_directories(Eigen3::Eigen INTERFACE
-                           "$<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>")
-]])
-endif()
 foreach(route find_package add_subdirectory FetchContent)
   add_test(NAME "package: ${route}" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consume.sh ${route}
-           -DEigen3_DIR=${eigen_dir} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER})
+           -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER})
   set_tests_properties("package: ${route}" PROPERTIES LABELS package COST 100)
 endforeach()
 
-set(includes $<TARGET_PROPERTY:mobius,INTERFACE_INCLUDE_DIRECTORIES>)
 add_test(NAME "package: a wrong callable gives a short error"
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wrong_callable.sh ${CMAKE_CXX_COMPILER}
-                 "-I$<JOIN:${includes},;-I>" COMMAND_EXPAND_LISTS)
+                 -I${PROJECT_SOURCE_DIR}/include)
 set_tests_properties("package: a wrong callable gives a short error" PROPERTIES LABELS package)
 
 # Those tests compile their own sources. This target shows them to clang-tidy, and gives

@@ -14,7 +14,7 @@ mkdir mobius
 cp -R "$here"/../../{CMakeLists.txt,LICENSE,include,tests} mobius
 
 options=("$@" --no-warn-unused-cli)
-for package in Catch2 nlohmann_json benchmark; do
+for package in Eigen3 Catch2 nlohmann_json benchmark; do
   options+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
 done
 
