@@ -18,6 +18,8 @@
 
 #include <sys/resource.h>
 
+#include <Eigen/Cholesky>
+
 #include <mobius/mobius.hpp>
 
 #include "fit/functions.hpp"
@@ -36,7 +38,8 @@ struct Run {
 };
 
 template <class... Method>
-Run timed(const Function& f, std::size_t n, const mobius::Options& options, const Method&... method) {
+Run timed(const Function& f, std::size_t n, const mobius::Options& options,
+          const Method&... method) {
   std::clock_t spent = -std::clock();
   const auto batch = [&](std::span<const mobius::Mask> masks, std::span<double> out) {
     spent += std::clock();
@@ -82,7 +85,8 @@ struct Share {
   }
 
   void print(const char* what) const {
-    if (count > 0) std::printf("- %s: %d of %d (%.0f%%)\n", what, hits, count, 100.0 * hits / count);
+    if (count > 0)
+      std::printf("- %s: %d of %d (%.0f%%)\n", what, hits, count, 100.0 * hits / count);
   }
 };
 
@@ -107,7 +111,8 @@ Peers read_peers(const fs::path& path) {
     fields >> name >> budget;
     std::vector<double> x;
     for (std::string word; fields >> word;) x.push_back(std::stod(word));
-    peers[{name, budget}] = {std::min({x.at(0), x.at(1), x.at(2), x.at(3)}), x.at(4), x.at(5), std::min(x.at(5), x.at(6))};
+    peers[{name, budget}] = {std::min({x.at(0), x.at(1), x.at(2), x.at(3)}), x.at(4), x.at(5),
+                             std::min(x.at(5), x.at(6))};
   }
   return peers;
 }
@@ -140,8 +145,11 @@ struct Study {
     return found == peers.end() ? Peer{} : found->second;
   }
 
-  void accuracy(const std::vector<Subject>& subjects, const std::vector<std::int64_t>& budgets, std::uint64_t runs) const {
-    std::printf("\n| function | budget | 1 - R² | reported | best peer | ratio | terms | CPU s | ProxySPEX s |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
+  void accuracy(const std::vector<Subject>& subjects, const std::vector<std::int64_t>& budgets,
+                std::uint64_t runs) const {
+    std::printf(
+        "\n| function | budget | 1 - R² | reported | best peer | ratio | terms | CPU s | ProxySPEX "
+        "s |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|\n");
     Ratios ratios;
     Ratios times;
     Share honest;
@@ -161,7 +169,10 @@ struct Study {
         }
         const Peer other = peer(subject, budget);
         times.add(other.seconds / median(seconds));
-        std::printf("| %s | %d | %.4f | %.4f | %.4f | %.2f | %.0f | %.2f | %.2f |\n", fs::path(subject.name).stem().c_str(), static_cast<int>(budget), median(errors), median(reported), other.error, ratios.add(other.error / median(errors)), median(terms), median(seconds), other.seconds);
+        std::printf("| %s | %d | %.4f | %.4f | %.4f | %.2f | %.0f | %.2f | %.2f |\n",
+                    fs::path(subject.name).stem().c_str(), static_cast<int>(budget), median(errors),
+                    median(reported), other.error, ratios.add(other.error / median(errors)),
+                    median(terms), median(seconds), other.seconds);
       }
     }
     std::printf("\n");
@@ -171,7 +182,9 @@ struct Study {
   }
 
   void values(const std::vector<Subject>& tables) const {
-    std::printf("\n| Shapley error | budget | default | KernelSHAP | Weighting::shapley | best peer |\n|---|--:|--:|--:|--:|--:|\n");
+    std::printf(
+        "\n| Shapley error | budget | default | KernelSHAP | Weighting::shapley | best peer "
+        "|\n|---|--:|--:|--:|--:|--:|\n");
     Ratios by_default;
     Ratios weighted;
     Share shapley_held;
@@ -183,7 +196,8 @@ struct Study {
       const auto error = [&](std::int64_t budget, Weighting weighting) {
         std::vector<double> errors;
         for (std::uint64_t seed = 0; seed < seeds; ++seed) {
-          const mobius::Result r = mobius::transform(table.f, table.n, {.budget = budget, .seed = 100 + seed, .weighting = weighting});
+          const mobius::Result r = mobius::transform(
+              table.f, table.n, {.budget = budget, .seed = 100 + seed, .weighting = weighting});
           const std::vector<double> ours = mobius::shapley(r.spectrum);
           const std::vector<double> means = mobius::banzhaf(r.spectrum);
           double missed = 0;
@@ -205,7 +219,9 @@ struct Study {
         const double aimed = error(budget, Weighting::shapley);
         by_default.add(other.kernel_shap / plain);
         weighted.add(other.best_shapley / aimed);
-        std::printf("| %s | %d | %.5f | %.5f | %.5f | %.5f |\n", fs::path(table.name).stem().c_str(), static_cast<int>(budget), plain, other.kernel_shap, aimed, other.best_shapley);
+        std::printf("| %s | %d | %.5f | %.5f | %.5f | %.5f |\n",
+                    fs::path(table.name).stem().c_str(), static_cast<int>(budget), plain,
+                    other.kernel_shap, aimed, other.best_shapley);
       }
     }
     std::printf("\n");
@@ -216,10 +232,13 @@ struct Study {
   }
 };
 
-std::vector<Subject> read_subjects(const fs::path& folder, const char* extension, const char* prefix = "") {
+std::vector<Subject> read_subjects(const fs::path& folder, const char* extension,
+                                   const char* prefix = "") {
   std::vector<Subject> subjects;
   for (const fs::path& path : support::files(folder, extension, prefix)) {
-    const auto add = [&](const auto& f) { subjects.push_back({path.filename().string(), f.n(), f}); };
+    const auto add = [&](const auto& f) {
+      subjects.push_back({path.filename().string(), f.n(), f});
+    };
     if (path.extension() == ".mlp") add(support::read_network(path));
     if (path.extension() == ".terms") add(support::read_terms(path));
     if (path.extension() != ".f64") continue;
@@ -235,24 +254,57 @@ void print_noise() {
   const std::vector<double> clean = mobius::evaluate(truth, support::uniform_masks(100, 10'000, 1));
   const double deviation = std::sqrt(mobius::detail::fitting::moments(clean).variance / 10);
   mobius::detail::Random random(1);
-  const Run run = timed([&](const mobius::Mask& mask) { return truth(mask) + deviation * random.normal(); }, 100, {.budget = 100'000});
+  const Run run =
+      timed([&](const mobius::Mask& mask) { return truth(mask) + deviation * random.normal(); },
+            100, {.budget = 100'000});
   int found = 0;
   for (const mobius::Term& term : mobius::strongest(run.result.spectrum, 400)) {
     found += truth.coefficient(term.features) != 0 ? 1 : 0;
   }
-  std::printf("Noise on f at 10 dB, n = 100, 400 terms of ±1, 100,000 queries: %d of the 400 strongest terms are true, in %.1f s.\n", found, run.seconds);
+  std::printf(
+      "Noise on f at 10 dB, n = 100, 400 terms of ±1, 100,000 queries: %d of the 400 strongest "
+      "terms are true, in %.1f s.\n",
+      found, run.seconds);
 }
 
 void print_growth() {
-  std::printf("\n| random network | budget | 1 - R² | reported | terms | CPU s | peak MiB so far |\n|---|--:|--:|--:|--:|--:|--:|\n");
-  const std::vector<std::pair<std::size_t, std::int64_t>> sizes{{64, 100}, {64, 1000}, {64, 10'000}, {64, 100'000}, {2000, 100'000}};
+  std::printf(
+      "\n| random network | budget | 1 - R² | reported | terms | CPU s | peak MiB so far "
+      "|\n|---|--:|--:|--:|--:|--:|--:|\n");
+  const std::vector<std::pair<std::size_t, std::int64_t>> sizes{
+      {64, 100}, {64, 1000}, {64, 10'000}, {64, 100'000}, {2000, 100'000}};
   for (const auto& [n, budget] : sizes) {
     const support::Network f = support::random_network(n, 1);
     const Run run = timed(f, n, {.budget = budget});
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    std::printf("| n = %zu | %d | %.4f | %.4f | %zu | %.2f | %ld |\n", n, static_cast<int>(budget), support::true_error(run.result.spectrum, f), 1 - run.result.r2, run.result.spectrum.size(), run.seconds, usage.ru_maxrss / 1024);
+    std::printf("| n = %zu | %d | %.4f | %.4f | %zu | %.2f | %ld |\n", n, static_cast<int>(budget),
+                support::true_error(run.result.spectrum, f), 1 - run.result.r2,
+                run.result.spectrum.size(), run.seconds, usage.ru_maxrss / 1024);
   }
+}
+
+/// Why the fit has matrix code of its own: its main step, beside Eigen's at the same flags.
+void print_inverse_times() {
+  constexpr int size = 1024;
+  mobius::detail::fitting::Matrix ours(size, size);
+  Eigen::MatrixXd theirs(size, size);
+  for (int i = 0; i < size * size; ++i) {
+    ours.all()(i / size, i % size) = theirs(i / size, i % size) =
+        1.0 / (1 + std::abs(i / size - i % size));
+  }
+  const std::clock_t start = std::clock();
+  const double our_corner = mobius::detail::fitting::Whitener(ours).inverse()[0][0];
+  const std::clock_t middle = std::clock();
+  const Eigen::MatrixXd inverse = theirs.llt().solve(Eigen::MatrixXd::Identity(size, size));
+  const auto milliseconds = [](std::clock_t ticks) {
+    return 1e3 * static_cast<double>(ticks) / CLOCKS_PER_SEC;
+  };
+  std::printf(
+      "\nInverting a covariance of 1,024 rows takes %.0f ms, and %.0f ms with Eigen; a corner "
+      "differs by %.0e.\n",
+      milliseconds(middle - start), milliseconds(std::clock() - middle),
+      std::abs(our_corner - inverse(0, 0)));
 }
 
 }  // namespace
@@ -261,6 +313,7 @@ int main(int argc, char** argv) {
   if (argc < 2) {
     print_noise();
     print_growth();
+    print_inverse_times();
     return 0;
   }
   const fs::path data = argv[1];

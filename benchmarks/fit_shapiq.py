@@ -8,6 +8,7 @@ part in the design.
 """
 
 import itertools
+import logging
 import os
 import subprocess
 import sys
@@ -18,6 +19,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+import lightgbm
 import numpy as np
 import shapiq
 from numpy.typing import NDArray
@@ -238,6 +240,7 @@ def measure(folder: Path) -> Iterator[list[object]]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    lightgbm.register_logger(logging.getLogger("lightgbm"), warning_method_name="info")
     cache = Path(os.environ["MOBIUS_CACHE"]) / "fit"
     cache.mkdir(parents=True, exist_ok=True)
     folder = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else cache

@@ -54,8 +54,10 @@ TEST_CASE("curves of constants, and bad counts") {
 TEST_CASE("an offset or a scale does not change a curve") {
   const Spectrum trees = support::forest(25, 6, 3, 1);
   const double plain = faithfulness_curve(trees, 12).points.back().r2;
-  CHECK(std::abs(faithfulness_curve(support::rescaled(trees, 1e-200), 12).points.back().r2 - plain) < 0.01);
-  CHECK(std::abs(faithfulness_curve(support::rescaled(trees, 1, 1e9), 12).points.back().r2 - plain) < 0.05);
+  CHECK(std::abs(faithfulness_curve(support::rescaled(trees, 1e-200), 12).points.back().r2 -
+                 plain) < 0.01);
+  CHECK(std::abs(faithfulness_curve(support::rescaled(trees, 1, 1e9), 12).points.back().r2 -
+                 plain) < 0.05);
 }
 
 }  // namespace curve_test

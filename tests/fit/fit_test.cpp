@@ -23,7 +23,9 @@ using namespace mobius;
 using support::is_honest;
 using support::true_error;
 
-double total(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+double total(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 TEST_CASE("a network gets a faithful spectrum that matches both ends, and an honest R²") {
   const std::size_t n = GENERATE(12, 40);
@@ -45,13 +47,15 @@ TEST_CASE("the seed decides the result, and the scale of f does not") {
   CHECK(result == transform(f, 10, Fit{}, {.budget = 100}));
   CHECK(result != transform(f, 10, Fit{}, {.budget = 100, .seed = 1}));
   for (const double scale : {0x1p-900, 0x1p900}) {
-    const Result scaled = transform([&](const Mask& mask) { return scale * f(mask); }, 10, Fit{}, {.budget = 100});
+    const Result scaled =
+        transform([&](const Mask& mask) { return scale * f(mask); }, 10, Fit{}, {.budget = 100});
     CHECK(std::abs(scaled.r2 - result.r2) < 1e-6);
   }
 }
 
 TEST_CASE("a sparse function is found exactly, and the budget is not spent") {
-  const auto [scale, offset] = GENERATE(std::pair{1.0, 0.0}, std::pair{1e-20, 0.0}, std::pair{1e12, 0.0}, std::pair{1.0, 1e9});
+  const auto [scale, offset] = GENERATE(std::pair{1.0, 0.0}, std::pair{1e-20, 0.0},
+                                        std::pair{1e12, 0.0}, std::pair{1.0, 1e9});
   const Spectrum truth = support::rescaled(support::forest(40, 8, 3, 1), scale, offset);
   const Result result = transform(truth, 40, Fit{}, {.budget = 2000});
   CHECK(result.status == Status::exact);
@@ -64,7 +68,8 @@ TEST_CASE("a sparse function is found exactly, and the budget is not spent") {
 TEST_CASE("terms that leave no trace in smaller ones are found") {
   const auto exclusive = [](const Mask& mask) { return (mask[1] != mask[5]) != mask[9]; };
   CHECK(transform(exclusive, 30, Fit{}, {.budget = 700}).spectrum.size() == 7);
-  const Result all = transform([](const Mask& mask) { return mask.count() == 40; }, 40, Fit{}, {.budget = 800});
+  const Result all =
+      transform([](const Mask& mask) { return mask.count() == 40; }, 40, Fit{}, {.budget = 800});
   CHECK(all.status == Status::exact);
   CHECK(all.spectrum.size() == 1);
 }
@@ -105,7 +110,9 @@ TEST_CASE("an empty mask that lies far out ruins neither the fit nor the Shapley
 TEST_CASE("noise is noticed, counted in R², and kept out of the terms") {
   const std::size_t n = GENERATE(8, 30);  // All masks, or a few.
   detail::Random random(1);
-  const auto f = [&](const Mask& mask) { return mask[0] + 2.0 * mask[1] * mask[2] + 0.3 * random.normal(); };
+  const auto f = [&](const Mask& mask) {
+    return mask[0] + 2.0 * mask[1] * mask[2] + 0.3 * random.normal();
+  };
   const Result result = transform(f, n, Fit{}, {.budget = 400});
   CHECK(result.status == Status::approximate);
   CHECK(std::abs(result.noise - 0.3) < 0.15);
@@ -117,8 +124,11 @@ TEST_CASE("noise is noticed, counted in R², and kept out of the terms") {
 TEST_CASE("many noisy answers give the terms of a sparse function") {
   const Spectrum truth = support::low_degree(40, 40, 4, 2, support::Values::signs);
   detail::Random random(2);
-  const Result result = transform([&](const Mask& mask) { return truth(mask) + 0.5 * random.normal(); }, 40, Fit{}, {.budget = 5000});
-  for (const Term& term : strongest(result.spectrum, 40)) CHECK(truth.coefficient(term.features) != 0);
+  const Result result =
+      transform([&](const Mask& mask) { return truth(mask) + 0.5 * random.normal(); }, 40, Fit{},
+                {.budget = 5000});
+  for (const Term& term : strongest(result.spectrum, 40))
+    CHECK(truth.coefficient(term.features) != 0);
 }
 
 TEST_CASE("every small budget and n gives a finite result within the budget") {
@@ -140,8 +150,11 @@ TEST_CASE("every small budget and n gives a finite result within the budget") {
 TEST_CASE("a stop at any moment gives the result so far") {
   const support::Network f = support::random_network(12, 5);
   const std::int64_t at = GENERATE(0, 1, 50, 51, 140);
-  const auto progress = [&](const Progress& report) { return report.queries >= at ? Action::stop : Action::proceed; };
-  const Result result = transform(f, 12, Fit{}, {.budget = 200, .max_batch = 1, .progress = progress});
+  const auto progress = [&](const Progress& report) {
+    return report.queries >= at ? Action::stop : Action::proceed;
+  };
+  const Result result =
+      transform(f, 12, Fit{}, {.budget = 200, .max_batch = 1, .progress = progress});
   CHECK(result.stop == Stop::requested);
   CHECK(result.queries < 200);
   if (at >= 50) CHECK(true_error(result.spectrum, f) < 0.5);
@@ -171,7 +184,8 @@ TEST_CASE("max_terms refits, which beats cutting") {
   const std::int64_t terms = GENERATE(1, 10, 40);
   const Result brief = transform(f, 14, Fit{.max_terms = terms}, {.budget = 300});
   Spectrum cut(14);
-  for (const Term& term : strongest(transform(f, 14, Fit{}, {.budget = 300}).spectrum, terms, 0)) cut.add(term.features, term.value);
+  for (const Term& term : strongest(transform(f, 14, Fit{}, {.budget = 300}).spectrum, terms, 0))
+    cut.add(term.features, term.value);
   const double error = true_error(brief.spectrum, f);
   CHECK(std::ssize(brief.spectrum) == terms);
   CHECK(error < true_error(cut, f));
@@ -200,8 +214,14 @@ TEST_CASE("90% intervals hold about nine values in ten") {
     const Spectrum exact = transform(f, 12, Dense{}).spectrum;
     const Result result = transform(f, 12, Fit{}, {.budget = 160, .seed = seed});
     for (std::size_t i = 0; i < 12; ++i, count += 2) {
-      held += std::abs(shapley(result.spectrum)[i] - shapley(exact)[i]) <= 1.645 * result.shapley_error[i] ? 1 : 0;
-      held += std::abs(banzhaf(result.spectrum)[i] - banzhaf(exact)[i]) <= 1.645 * result.banzhaf_error[i] ? 1 : 0;
+      held += std::abs(shapley(result.spectrum)[i] - shapley(exact)[i]) <=
+                      1.645 * result.shapley_error[i]
+                  ? 1
+                  : 0;
+      held += std::abs(banzhaf(result.spectrum)[i] - banzhaf(exact)[i]) <=
+                      1.645 * result.banzhaf_error[i]
+                  ? 1
+                  : 0;
     }
   }
   CHECK(held >= 0.8 * count);

@@ -2,6 +2,7 @@
 #include <cstddef>
 #include <vector>
 
+#include <Eigen/Cholesky>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
@@ -82,6 +83,24 @@ TEST_CASE("a whitener inverts its covariance") {
   }
 }
 
+TEST_CASE("a whitener is the inverse of Eigen's Cholesky factor") {
+  Random random(5);
+  constexpr int size = 90;
+  const Matrix covariance = gram(random_matrix(size, 2 * size, random).all());
+  const Eigen::MatrixXd copy =
+      Eigen::MatrixXd::NullaryExpr(size, size, [&](Eigen::Index i, Eigen::Index j) {
+        return covariance.all()(static_cast<std::size_t>(i), static_cast<std::size_t>(j));
+      });
+  const Eigen::MatrixXd expected =
+      copy.llt().matrixL().solve(Eigen::MatrixXd::Identity(size, size));
+  const Whitener white(covariance);
+  double worst = 0;
+  for (int i = 0; i < size * size; ++i)
+    worst = std::max(worst,
+                     std::abs(white.factor()(i / size, i % size) - expected(i / size, i % size)));
+  CHECK(worst < 1e-12);
+}
+
 TEST_CASE("an exact preconditioner solves a system in one step") {
   Random random(3);
   const Matrix factor = random_matrix(60, 5, random);
@@ -93,7 +112,8 @@ TEST_CASE("an exact preconditioner solves a system in one step") {
     ++steps;
     return combine_rows(system, x);
   };
-  const std::vector<double> solution = solve_conjugate(times, {factor, diagonal}, {system[7].begin(), system[7].end()});
+  const std::vector<double> solution =
+      solve_conjugate(times, {factor, diagonal}, {system[7].begin(), system[7].end()});
   CHECK(steps == 1);
   for (std::size_t i = 0; i < 60; ++i) CHECK(std::abs(solution[i] - (i == 7 ? 1 : 0)) < 1e-10);
 }

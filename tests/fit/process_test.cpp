@@ -15,13 +15,15 @@ using namespace mobius::detail::fitting;
 
 double logit_of(std::span<const std::uint64_t> mask, std::size_t n) {
   double sum = 0;
-  for (std::size_t i = 0; i < n; ++i) sum += std::sin(static_cast<double>(i) + 1) * sign_at(mask, i);
+  for (std::size_t i = 0; i < n; ++i)
+    sum += std::sin(static_cast<double>(i) + 1) * sign_at(mask, i);
   return sum;
 }
 
 Observations squashed(std::size_t n, std::size_t count, Random& random) {
   Observations data{Population(n, Weighting::uniform).draw(count, random), {}};
-  for (std::size_t a = 0; a < count; ++a) data.values.push_back(1 / (1 + std::exp(-logit_of(data.masks[a], n))));
+  for (std::size_t a = 0; a < count; ++a)
+    data.values.push_back(1 / (1 + std::exp(-logit_of(data.masks[a], n))));
   return data;
 }
 
@@ -30,18 +32,22 @@ TEST_CASE("the product covariance matches its definition") {
   constexpr std::size_t n = 70;
   std::vector<ProductCovariance::Factor> factors(n);
   for (auto& factor : factors) factor = {1 + random.uniform() / 8, 1 - random.uniform() / 4, 1};
-  const ProductCovariance covariance(3, factors);
-  const MaskTable masks = Population(n, Weighting::uniform).draw(37, random);
+  std::vector<std::size_t> features;  // All but feature 0, in reverse.
+  for (std::size_t i = 0; i < n; ++i) features.push_back(n - i);
+  const ProductCovariance covariance(3, features, factors);
+  const MaskTable masks = Population(n + 1, Weighting::uniform).draw(37, random);
   const Matrix k = covariance.between(masks, masks);
   std::vector<double> sums(masks.size());
   covariance.add_weighted(sums, masks, masks, k[0]);
   for (std::size_t a = 0; a < masks.size(); ++a) {
     for (std::size_t b = 0; b < masks.size(); ++b) {
       double expected = 3;
-      for (std::size_t i = 0; i < n; ++i) expected *= factors[i][(bit_at(masks[a], i) ? 1 : 0) + (bit_at(masks[b], i) ? 1 : 0)];
+      for (std::size_t i = 0; i < n; ++i)
+        expected *=
+            factors[i][(bit_at(masks[a], n - i) ? 1 : 0) + (bit_at(masks[b], n - i) ? 1 : 0)];
       REQUIRE(std::abs(k[a][b] / expected - 1) < 1e-12);
     }
-    CHECK(std::abs(covariance.variance(masks[a]) / k[a][a] - 1) < 1e-12);
+    CHECK(std::abs(covariance.variances(masks)[a] / k[a][a] - 1) < 1e-12);
     CHECK(std::abs(sums[a] / dot(k[a], k[0]) - 1) < 1e-12);
   }
 }
@@ -61,7 +67,8 @@ TEST_CASE("conjugate gradients give nearly the mean that factoring gives") {
   const Observations data = squashed(30, Posterior::most_factored + 1, random);
   const MaskTable fresh = Population(30, Weighting::uniform).draw(200, random);
   const std::vector<double> iterated = Posterior(Covariance(30), {}, data).means(fresh);
-  const std::vector<double> factored = Posterior(Covariance(30), {}, data.slice(1, data.size())).means(fresh);
+  const std::vector<double> factored =
+      Posterior(Covariance(30), {}, data.slice(1, data.size())).means(fresh);
   CHECK(r_squared(factored, iterated) > 0.999);
 }
 

@@ -43,7 +43,8 @@ TEST_CASE("R² is honest for masks like the samples") {
   const support::Network f = support::random_network(25, 1, "sigmoid");
   const Result result = fit(measure(f, 25, 400, density, 2));
   const Samples fresh = measure(f, 25, 3000, density, 3);
-  const double error = 1 - detail::r_squared(fresh.values(), evaluate(result.spectrum, fresh.masks()));
+  const double error =
+      1 - detail::r_squared(fresh.values(), evaluate(result.spectrum, fresh.masks()));
   CHECK(error < 0.2);
   CHECK(support::is_honest(result.r2, error));
 }
@@ -62,7 +63,9 @@ TEST_CASE("repeats measure the noise, and cannot vouch for one another") {
 
 TEST_CASE("a replicated full factorial design gives its few real terms") {
   detail::Random random(5);
-  const auto f = [&](const Mask& mask) { return 3 + mask[0] - 2.0 * mask[1] * mask[2] + 0.2 * random.normal(); };
+  const auto f = [&](const Mask& mask) {
+    return 3 + mask[0] - 2.0 * mask[1] * mask[2] + 0.2 * random.normal();
+  };
   const Result result = fit(measure(f, 4, 160, 0.5, 5));
   CHECK(std::abs(result.spectrum.coefficient({1, 2}) + 2) < 0.15);
   CHECK(std::abs(result.spectrum.coefficient({0}) - 1) < 0.15);

@@ -20,7 +20,8 @@ using namespace mobius::detail::fitting;
 Sketch sketch_of(const Spectrum& truth) {
   detail::Random random(1);
   const Rules rules = to_rules(truth);
-  Sketch sketch([&](const MaskTable& masks) { return evaluate_rules(rules, masks); }, truth.n(), 13, random);
+  Sketch sketch([&](const MaskTable& masks) { return evaluate_rules(rules, masks); }, truth.n(), 13,
+                random);
   sketch.extract(1e-14, 10'000);
   return sketch;
 }
@@ -44,7 +45,8 @@ TEST_CASE("anchoring sets the ends and the Shapley values, and reports what it m
   CHECK(std::abs(spectrum(Mask::full(6)) - 7.5) < 1e-6);
   for (std::size_t i = 0; i < 6; ++i) CHECK(std::abs(shapley(spectrum)[i] - wanted[i]) < 1e-5);
   double distance = 0;
-  for (std::size_t j = 0; j < series.size(); ++j) distance += square(series.waves()[j].value - before.waves()[j].value);
+  for (std::size_t j = 0; j < series.size(); ++j)
+    distance += square(series.waves()[j].value - before.waves()[j].value);
   CHECK(std::abs(moved - distance) < 1e-9);
 }
 

@@ -13,10 +13,13 @@
 #include <limits>
 #include <map>
 #include <span>
+#include <utility>
 #include <vector>
 
+#include <mobius/core/random.hpp>
 #include <mobius/fit/mask_table.hpp>
 #include <mobius/fit/rules.hpp>
+#include <mobius/fit/vectors.hpp>
 
 namespace mobius::detail::fitting {
 
@@ -111,98 +114,129 @@ class RulePrior {
   std::map<Conjunction, int> subsets_;
 };
 
-struct CandidateSearch {
-  const MaskTable& masks;
-  const MaskTable& columns;
-  bool negations = true;
-  /// Also tries all pairs and triples that it can afford, for terms without a trace, as in XOR.
-  bool wide = false;
+/// Finds the conjunctions that correlate best with a residual.
+class CandidateSearch {
+ public:
+  /// Refers to its arguments. `columns` is `masks` transposed.
+  CandidateSearch(const MaskTable& masks, const MaskTable& columns,
+                  std::span<const double> residual, const RulePrior& prior, bool negations)
+      : masks_(&masks), columns_(&columns), residual_(residual), negations_(negations) {
+    const double power = dot(residual, residual) / static_cast<double>(residual.size());
+    for (std::size_t i = 0; i < masks.width(); ++i)
+      bonuses_.push_back(power * std::log(prior.share(i)));
+  }
 
-  /// The `count` most promising conjunctions that are not among `rules`.
-  [[nodiscard]] std::vector<Conjunction> best(const Rules& rules, std::span<const double> residual,
-                                              const RulePrior& prior, std::size_t count) const {
-    std::map<Conjunction, int> parents{{{}, 0}};
-    for (const Rule& rule : rules) {
-      if (rule.conditions.size() > most_conditions) continue;
-      parents[rule.conditions] = 1;
-      for (std::size_t i = 0; i < rule.conditions.size(); ++i) {
-        parents.try_emplace(without_position(rule.conditions, i), 0);
-      }
+  /// The `count` best that are not among `rules`. `wide` also tries the pairs and triples that it
+  /// can afford, for terms without a trace, as in XOR.
+  std::vector<Conjunction> best(const Rules& rules, std::size_t count, bool wide, Random& random) {
+    std::map<Conjunction, int> chosen;
+    for (const Rule& rule : rules) chosen[rule.conditions] = 1;
+    const std::vector<Conjunction> parents = parents_of(rules, wide, random);
+    // A child may come from several parents, so more are kept than wanted.
+    most_kept_ = 4 * count;
+    std::size_t work = 0;
+    for (std::size_t p = 0; p < parents.size() && work < most_work; ++p) {
+      work += scan(parents[p], chosen.contains(parents[p]));
     }
-    if (wide) add_small_sets(parents);
-    double power = 0;
-    for (const double r : residual) power += r * r / static_cast<double>(residual.size());
-    std::vector<double> bonus(masks.width());
-    for (std::size_t i = 0; i < masks.width(); ++i) bonus[i] = 1 * power * std::log(prior.share(i));
-
-    std::vector<Child> children;
-    double bar = -std::numeric_limits<double>::infinity();
-    const auto keep = [&](std::size_t most) {
-      std::sort(children.begin(), children.end(), [](const Child& a, const Child& b) {
-        return a.score != b.score ? a.score > b.score : a.serial < b.serial;
-      });
-      if (children.size() <= most) return;
-      children.resize(most);
-      bar = children.back().score;
-    };
-    std::size_t serial = 0;
-    for (const auto& [parent, chosen] : parents) {
-      const Bits rows = where(columns, parent);
-      const auto size = static_cast<double>(count_bits(rows));
-      if (size == 0) continue;
-      double total = 0;
-      for_each_bit(rows, [&](std::size_t i) { total += residual[i]; });
-      const auto offer = [&](std::size_t condition, double score) {
-        if (score > bar) children.push_back({&parent, condition, score, serial++});
-      };
-      if (chosen == 0) offer(no_condition, total * total / size * 2);
-      const std::vector<double> sums = feature_sums(masks, rows, residual);
-      for (std::size_t i = 0; i < masks.width() && parent.size() < most_conditions; ++i) {
-        const auto held = static_cast<double>(count_common(rows, columns[i]));
-        if (held == 0 || held == size) continue;
-        const double contrast = sums[i] - (total * held / size);
-        const double split = contrast * contrast * size / (held * (size - held));
-        const double on = sums[i] * sums[i] / held;
-        const double off = (total - sums[i]) * (total - sums[i]) / (size - held);
-        offer(present(i), std::max(split, on) + bonus[i]);
-        if (negations && !parent.empty() && chosen == 0)
-          offer(absent(i), std::max(split, off) + bonus[i]);
-      }
-      if (children.size() > 8 * count) keep(4 * count);
-    }
-    keep(4 * count);
-
+    prune();
     std::vector<Conjunction> found;
-    std::map<Conjunction, int> taken;
-    for (const Rule& rule : rules) taken[rule.conditions] = 1;
-    for (const Child& child : children) {
+    for (const Child& child : children_) {
       if (found.size() >= count) break;
       Conjunction conditions =
           child.condition == no_condition ? *child.parent : with(*child.parent, child.condition);
-      if (taken.try_emplace(conditions, 1).second) found.push_back(std::move(conditions));
+      if (chosen.try_emplace(conditions, 1).second) found.push_back(std::move(conditions));
     }
     return found;
   }
 
  private:
   static constexpr std::size_t no_condition = ~std::size_t{0};
-
-  void add_small_sets(std::map<Conjunction, int>& parents) const {
-    const std::size_t n = masks.width();
-    constexpr std::size_t most_parents = 1024;
-    for (std::size_t i = 0; i < n && n <= most_parents; ++i) {
-      parents.try_emplace({present(i)}, 0);
-      for (std::size_t j = 0; j < i && n * n <= 2 * most_parents; ++j)
-        parents.try_emplace({present(j), present(i)}, 0);
-    }
-  }
+  /// Words of masks that one search reads: about a third of a second. Later rounds see other
+  /// parents.
+  static constexpr std::size_t most_work = 50'000'000;
 
   struct Child {
     const Conjunction* parent = nullptr;
     std::size_t condition = 0;
-    double score = 0;
-    std::size_t serial = 0;
   };
+
+  /// The empty conjunction, then the others in random order.
+  [[nodiscard]] std::vector<Conjunction> parents_of(const Rules& rules, bool wide,
+                                                    Random& random) const {
+    std::map<Conjunction, int> parents{{{}, 0}};
+    for (const Rule& rule : rules) {
+      if (rule.conditions.size() > most_conditions) continue;
+      parents.try_emplace(rule.conditions, 0);
+      for (std::size_t i = 0; i < rule.conditions.size(); ++i)
+        parents.try_emplace(without_position(rule.conditions, i), 0);
+    }
+    const std::size_t n = masks_->width();
+    constexpr std::size_t most_added = 1024;
+    for (std::size_t i = 0; wide && i < n && n <= most_added; ++i) {
+      parents.try_emplace({present(i)}, 0);
+      for (std::size_t j = 0; j < i && n * n <= 2 * most_added; ++j)
+        parents.try_emplace({present(j), present(i)}, 0);
+    }
+    std::vector<Conjunction> order;
+    order.reserve(parents.size());
+    for (const auto& entry : parents) order.push_back(entry.first);
+    random.shuffle(std::span(order).subspan(1));
+    return order;
+  }
+
+  /// Scores the children of `parent` by the squared error that each would remove. Returns the work.
+  std::size_t scan(const Conjunction& parent, bool is_chosen) {
+    const Bits rows = where(*columns_, parent);
+    const std::size_t count = count_bits(rows);
+    if (count == 0) return 0;
+    const auto size = static_cast<double>(count);
+    double total = 0;
+    for_each_bit(rows, [&](std::size_t i) { total += residual_[i]; });
+    // About half of a parent's own effect is already in its chosen child.
+    if (!is_chosen) offer({&parent, no_condition}, 2 * square(total) / size);
+    if (parent.size() >= most_conditions) return 0;
+    const std::vector<double> sums = feature_sums(*masks_, rows, residual_);
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      const auto held = static_cast<double>(count_common(rows, (*columns_)[i]));
+      if (held == 0 || held == size) continue;
+      const double split = square(sums[i] - total * held / size) * size / (held * (size - held));
+      offer({&parent, present(i)}, std::max(split, square(sums[i]) / held) + bonuses_[i]);
+      // Beside a chosen parent, a child with the absence adds nothing to that with the presence.
+      if (!negations_ || parent.empty() || is_chosen) continue;
+      offer({&parent, absent(i)},
+            std::max(split, square(total - sums[i]) / (size - held)) + bonuses_[i]);
+    }
+    if (children_.size() > 2 * most_kept_) prune();
+    return (count + masks_->size() / 8 + 512) * words_for(masks_->width());
+  }
+
+  void offer(Child child, double score) {
+    if (score <= bar_) return;
+    children_.push_back(child);
+    scores_.push_back(score);
+  }
+
+  void prune() {
+    std::vector<Child> children;
+    std::vector<double> scores;
+    for (const std::size_t j : largest(scores_, most_kept_)) {
+      children.push_back(children_[j]);
+      scores.push_back(scores_[j]);
+    }
+    if (scores.size() == most_kept_) bar_ = scores.back();
+    children_ = std::move(children);
+    scores_ = std::move(scores);
+  }
+
+  const MaskTable* masks_;
+  const MaskTable* columns_;
+  std::span<const double> residual_;
+  bool negations_;
+  std::vector<double> bonuses_;  // by feature, for its prior odds
+  std::vector<Child> children_;
+  std::vector<double> scores_;
+  std::size_t most_kept_ = 0;
+  double bar_ = -std::numeric_limits<double>::infinity();
 };
 
 }  // namespace mobius::detail::fitting

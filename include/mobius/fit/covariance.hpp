@@ -23,48 +23,18 @@
 
 #include <mobius/fit/mask_table.hpp>
 #include <mobius/fit/matrix.hpp>
+#include <mobius/fit/parameter.hpp>
 #include <mobius/fit/product_kernel.hpp>
 #include <mobius/fit/rules.hpp>
 #include <mobius/fit/whitener.hpp>
 
 namespace mobius::detail::fitting {
 
-/// A number with a normal prior, which climbs by the sign of its slope (Rprop): that needs no line
-/// search, and so bears a likelihood that changes as answers arrive.
-class Parameter {
- public:
-  Parameter(double mean, double deviation)
-      : value_(mean), mean_(mean), deviation_(deviation), step_(std::min(0.3, 0.3 * deviation)) {}
-
-  [[nodiscard]] double value() const { return value_; }
-
-  void climb(double likelihood_slope) {
-    const double slope = likelihood_slope - (value_ - mean_) / (deviation_ * deviation_);
-    const double agreement = slope * last_slope_;
-    if (agreement > 0) step_ = std::min({1.2 * step_, deviation_, 1.0});
-    if (agreement < 0) step_ /= 2;
-    last_slope_ = agreement < 0 ? 0 : slope;
-    if (last_slope_ != 0) value_ += std::copysign(step_, slope);
-  }
-
-  /// New answers move the optimum, so a step that has shrunk must grow again.
-  void wake() {
-    step_ = std::max(step_, std::min(0.1, 0.1 * deviation_));
-    last_slope_ = 0;
-  }
-
-  void shift(double by) { value_ += by; }
-
- private:
-  double value_;
-  double mean_;
-  double deviation_;
-  double step_;
-  double last_slope_ = 0;
-};
-
 class Covariance {
  public:
+  /// Only the most relevant features are in the product. The others interact through rules alone.
+  static constexpr std::size_t most_interacting = 320;
+
   Covariance() = default;
   explicit Covariance(std::size_t n)
       : features_(n, Feature{.tilt = {0, 0.7 / std::sqrt(static_cast<double>(n))}}),
@@ -77,14 +47,16 @@ class Covariance {
   }
 
   [[nodiscard]] ProductCovariance interactions() const {
+    std::vector<std::size_t> chosen = interacting();
     std::vector<ProductCovariance::Factor> factors;
-    for (const Feature& feature : features_) {
+    for (const std::size_t i : chosen) {
+      const Feature& feature = features_[i];
       const double tilt = feature.tilt.value();
       const double norm = 1 / std::cosh(tilt);
       factors.push_back(
           {std::exp(-tilt) * norm, std::exp(-decay(feature)) * norm, std::exp(tilt) * norm});
     }
-    return {std::exp(interactions_.value()), factors};
+    return {std::exp(interactions_.value()), std::move(chosen), factors};
   }
 
   /// For each mask, a row whose products with the others give k without its last two parts.
@@ -181,13 +153,17 @@ class Covariance {
     double all_bumps = 0;
     for (std::size_t j = features_.size(); j < signs.rows(); ++j) all_bumps += per_variance(j);
     size_.climb(all_bumps * std::exp(size_.value()));
+    std::vector<bool> interacts(features_.size());
+    for (const std::size_t i : interacting()) interacts[i] = true;
     double all_main = 0;
     double all_decay = 0;
     for (std::size_t i = 0; i < features_.size(); ++i) {
       Feature& feature = features_[i];
       const double main = main_variance(feature) * per_variance(i);
-      const double decays = decay(feature) * (dot(mixed[i], signs[i]) - total) / 2;
-      feature.tilt.climb(dot(row_sums, signs[i]) - total * std::tanh(feature.tilt.value()));
+      const double decays =
+          interacts[i] ? decay(feature) * (dot(mixed[i], signs[i]) - total) / 2 : 0;
+      if (interacts[i])
+        feature.tilt.climb(dot(row_sums, signs[i]) - total * std::tanh(feature.tilt.value()));
       feature.relevance.climb(main + decays);
       feature.main.climb(main);
       feature.decay.climb(decays);
@@ -225,6 +201,13 @@ class Covariance {
     const double reach = square(square(lean));
     return {std::exp(noise_[0].value()), lean < 0 ? reach * std::exp(noise_[1].value()) : 0,
             lean > 0 ? reach * std::exp(noise_[2].value()) : 0};
+  }
+
+  [[nodiscard]] std::vector<std::size_t> interacting() const {
+    std::vector<double> relevances;
+    relevances.reserve(features_.size());
+    for (const Feature& feature : features_) relevances.push_back(feature.relevance.value());
+    return largest(relevances, most_interacting);
   }
 
   [[nodiscard]] double main_variance(const Feature& feature) const {

@@ -39,7 +39,8 @@ inline FaithfulnessCurve faithfulness_curve(const Spectrum& spectrum, std::int64
   for (std::int64_t terms = 1; curve.points.empty() || curve.points.back().terms < last;
        terms = std::min(last, terms + std::max<std::int64_t>(1, terms / 6))) {
     const double missed =
-        terms >= size ? 0 : shortener.share_missed(shortener.best(static_cast<std::size_t>(terms)));
+        terms >= size ? 0
+                      : shortener.share_missed(shortener.best(static_cast<std::size_t>(terms), 1));
     curve.points.push_back({terms, 1 - missed});
   }
   curve.shapley_r2 = 1 - shortener.share_missed(detail::fitting::first_order(

@@ -115,7 +115,8 @@ inline Distilled distil_by_sketch(const Teacher& teacher, std::size_t most, Rand
   const std::size_t n = learner.answers().n();
   const std::vector<std::size_t> ends = learner.ends();
   // A label costs n · N, so large problems get fewer.
-  const std::size_t work = n * teacher.process().posterior().size();
+  const std::size_t work =
+      std::min(n, Covariance::most_interacting) * teacher.process().posterior().size();
   const std::size_t bits =
       Sketch::most_bits - (work > 1U << 20 ? 1 : 0) - (work > 1U << 22 ? 1 : 0);
   Sketch sketch(std::cref(teacher), n, bits, random);

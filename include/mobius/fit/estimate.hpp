@@ -63,28 +63,43 @@ struct Estimate {
   std::vector<double> banzhaf_variances{};
   bool bridged = false;  ///< see Distilled
 
-  void add_sampling_variance(double of_error, const Learner& learner) {
-    const std::size_t n = learner.answers().n();
-    shapley_variances.resize(n);
-    banzhaf_variances.resize(n);
-    const double part = sampling_variance(of_error, learner.data().size());
-    // Shapley values also rest on small and large masks, of which there are fewer.
-    for (double& sum : shapley_variances) sum += 2 * part;
-    for (double& sum : banzhaf_variances) sum += part;
+  /// Least squares on N uniform masks leaves a Banzhaf value the variance 4 · error / N. Shapley
+  /// values also rest on small and large masks, of which there are fewer.
+  void set_sampling_variances(const Learner& learner) {
+    const double banzhaf = 4 * error / static_cast<double>(learner.data().size());
+    banzhaf_variances.assign(learner.answers().n(), banzhaf);
+    shapley_variances.assign(learner.answers().n(), 2 * banzhaf);
   }
 };
 
-inline Estimate estimate_from_rules(const Learner& learner, Random& random) {
-  Estimate estimate{learner.rules()};
-  const double spread = moments(learner.data().values).variance;
-  // Rules that match twice their number of rows are no accident. Untested ones have shown nothing.
-  if (!learner.reproduces())
-    estimate.error = learner.scores().tested() ? learner.scores().rules_error() : spread;
-  const bool measured = learner.reproduces() || learner.scores().tested();
+/// The rules' expected squared error, where that is known without a process.
+inline std::optional<double> error_of_rules(const Learner& learner) {
+  if (learner.reproduces()) return 0;
+  const Observations& data = learner.data();
+  // A small design with repeats is too small to test on, but its noise shows whether rules suffice.
+  constexpr std::size_t small_design = 64;
+  if (data.size() <= small_design && learner.answers().repeats() >= data.size() &&
+      data.size() > learner.rules().size()) {
+    const std::vector<double> left = Regression(data.masks, data.values).residual(learner.rules());
+    const auto freedom = static_cast<double>(data.size() - learner.rules().size());
+    const double unexplained = dot(left, left) / freedom;
+    if (unexplained <= learner.row_noise() * (1 + 2 * std::sqrt(2 / freedom))) {
+      return std::max(unexplained, learner.row_noise()) *
+             (2 - freedom / static_cast<double>(data.size()));
+    }
+  }
+  if (!learner.process() && learner.scores().tested()) return learner.scores().rules_error();
+  return std::nullopt;
+}
+
+/// Without an `error`, the rules have shown nothing, and get an R² of 0.
+inline Estimate estimate_from_rules(const Learner& learner, std::optional<double> error,
+                                    Random& random) {
+  Estimate estimate{learner.rules(), error.value_or(moments(learner.data().values).variance)};
   const MaskTable masks = learner.population().represent(4096, random);
   estimate.variance =
-      estimate.error + (measured ? moments(evaluate_rules(estimate.rules, masks)).variance : 0);
-  estimate.add_sampling_variance(estimate.error, learner);
+      estimate.error + (error ? moments(evaluate_rules(estimate.rules, masks)).variance : 0);
+  estimate.set_sampling_variances(learner);
   return estimate;
 }
 
@@ -120,7 +135,7 @@ inline Estimate estimate_from_process(const Learner& learner, bool deterministic
 inline void shorten(Result& result, std::size_t max_terms, const Population& population,
                     Random& random) {
   Shortener shortener(result.spectrum, population, random);
-  const Rules rules = shortener.best(max_terms);
+  const Rules rules = shortener.best(max_terms, 2);
   Spectrum spectrum = to_spectrum(rules, population.n());
   spectrum.sort();
   const auto widen = [&](std::vector<double>& errors,
@@ -146,9 +161,10 @@ inline Result approximate(const Learner& learner, bool deterministic, double tol
   const auto limit = static_cast<std::size_t>(max_terms.value_or(0));
   const std::size_t most =
       limit > Shortener::most_terms ? std::min(limit, most_fitted_terms) : most_fitted_terms;
-  Estimate estimate = learner.process()
+  const std::optional<double> rules_error = error_of_rules(learner);
+  Estimate estimate = learner.process() && !rules_error
                           ? estimate_from_process(learner, deterministic, most, random)
-                          : estimate_from_rules(learner, random);
+                          : estimate_from_rules(learner, rules_error, random);
   const double unit = learner.units().unit;
   if (unit > 0) {
     const double merged_noise =

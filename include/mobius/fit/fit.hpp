@@ -36,6 +36,9 @@ struct Fit {
 
 /// The queries that Fit uses when there is no budget.
 inline constexpr std::int64_t fit_bound = 4096;
+/// The most that it uses of any budget, unless that covers all 2^n masks. More would teach it
+/// little.
+inline constexpr std::int64_t fit_limit = 262'144;
 
 namespace detail {
 
@@ -91,6 +94,8 @@ inline void limit_terms(Result& result, const Fit& method, const Population& pop
 
 inline Result fit_function(Oracle& oracle, const Fit& method) {
   oracle.bound_by(fit_bound);
+  oracle.cap_at(most_masks_held(oracle.n()));
+  if (oracle.unasked() > oracle.remaining()) oracle.cap_at(fit_limit);
   oracle.keep_samples();
   if (method.adaptive) oracle.adopt_earlier_answers();
   Random random(oracle.options().seed, stream);

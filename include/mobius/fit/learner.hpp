@@ -46,6 +46,13 @@ class Learner {
   [[nodiscard]] bool foresaw() const { return foresaw_; }
   [[nodiscard]] bool noisy() const { return noisy_; }
 
+  /// The variance of the noise in an average row, as far as repeats have shown it.
+  [[nodiscard]] double row_noise() const {
+    return noisy_ && units_.unit > 0
+               ? square(answers_->noise() / units_.unit) * (1 - answers_->share_merged())
+               : 0;
+  }
+
   /// The rows of f(none) and f(all), which the spectrum must match unless f is noisy.
   [[nodiscard]] std::vector<std::size_t> ends() const {
     std::vector<std::size_t> rows;
@@ -65,11 +72,13 @@ class Learner {
     const double resolution = std::max(finest, units_.unit > 0 ? tolerance / units_.unit : 0);
     const Regression regression(data_.masks, data_.values);
     foresaw_ = same_units && matched_ && matches(regression, resolution);
-    if (!foresaw_) learn_rules(regression, resolution);
+    // With many answers both models are slow, and one that is far ahead stays ahead.
+    const bool many = tested_from > 2 * Posterior::most_factored;
+    if (!foresaw_ && !(many && process_ && scores_.process_far_ahead()))
+      learn_rules(regression, resolution);
     matched_ = foresaw_ || matches(regression, resolution);
     const bool well_tested = foresaw_ && count >= tested_from + count / 10;
     reproduces_ = matched_ && (well_tested || (foresaw_ && reproduces_) || rules_compress());
-    // With many answers the process is slow, and rules that are far ahead of it stay ahead.
     outrun_ = outrun_ || (count > Posterior::most_factored && scores_.rules_far_ahead());
     if (reproduces_ || outrun_ || answers_->n() > most_process_features) {
       process_.reset();
@@ -134,11 +143,12 @@ class Learner {
     const std::vector<std::size_t> pinned = ends();
     // No search by growth would reach the term that only the full mask holds.
     const std::vector<Conjunction> whole{all_present(answers_->n())};
-    rules_ =
-        regression.improve(std::move(rules_), {.most = std::min(most_rules, 2 + data_.size() / 2),
-                                               .least_variance = square(resolution / 2),
-                                               .offered = whole,
-                                               .pinned = pinned});
+    rules_ = regression.improve(std::move(rules_),
+                                {.most = std::min(most_rules, 2 + data_.size() / 2),
+                                 .rounds = data_.size() > 10'000 ? 12 : 40,
+                                 .least_variance = std::max(square(resolution / 2), row_noise()),
+                                 .offered = whole,
+                                 .pinned = pinned});
   }
 
   /// Whether the rules say more than they cost. Enough rules match any table of a few values, such

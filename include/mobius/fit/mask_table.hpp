@@ -103,6 +103,14 @@ class MaskTable {
     return columns;
   }
 
+  /// The same masks with only these features, in this order.
+  [[nodiscard]] MaskTable narrowed(std::span<const std::size_t> features) const {
+    const MaskTable columns = transposed();
+    MaskTable kept(rows_);
+    for (const std::size_t i : features) kept.add(columns[i]);
+    return kept.transposed();
+  }
+
  private:
   std::size_t width_;
   std::size_t rows_;

@@ -42,13 +42,14 @@ class Posterior {
     return prior_.noise(mask);
   }
 
-  /// Adds `rules` to the mean.
-  void shift(const Rules& rules) {
-    explicit_part_.rules.insert(explicit_part_.rules.end(), rules.begin(), rules.end());
-  }
+  /// `rules` are added to the mean.
+  void set_correction(Rules rules) { correction_ = std::move(rules); }
 
   [[nodiscard]] std::vector<double> means(const MaskTable& masks) const {
-    std::vector<double> values = evaluate_rules(explicit_part_.rules, masks);
+    std::vector<double> values(masks.size());
+    const MaskTable columns = masks.transposed();
+    add_rules(values, 1, explicit_part_.rules, columns);
+    add_rules(values, 1, correction_, columns);
     for (std::size_t a = 0; a < masks.size(); ++a)
       values[a] += explicit_part_.by_size[count_bits(masks[a])];
     prior_.interactions().add_weighted(values, masks, masks_, alpha_);
@@ -101,13 +102,13 @@ class Posterior {
   template <class Visit>
   void for_each_variance(const MaskTable& masks, const Visit& visit) const {
     constexpr std::size_t chunk = 480;
-    const ProductCovariance interactions = prior_.interactions();
+    const std::vector<double> interactions = prior_.interactions().variances(masks);
     for (std::size_t first = 0; first < masks.size(); first += chunk) {
       const MaskTable part = masks.slice(first, std::min(masks.size(), first + chunk));
       const Matrix basis = prior_.basis(part, rules_);
       const Matrix known = explained(part, basis);
       for (std::size_t a = 0; a < part.size(); ++a) {
-        const double before = interactions.variance(part[a]) + dot(basis[a], basis[a]);
+        const double before = interactions[first + a] + dot(basis[a], basis[a]);
         visit(first + a, noise(part[a]) + std::max(0.0, before - dot(known[a], known[a])),
               known[a]);
       }
@@ -139,6 +140,7 @@ class Posterior {
   MaskTable masks_;
   std::vector<double> alpha_;
   Covariance::Combination explicit_part_;  // of the mean: all but the interactions
+  Rules correction_;
 
   MaskTable factored_;
   Matrix factored_basis_;

@@ -36,17 +36,18 @@ class Process {
 
   /// Goes on from what it has learned, for `cycles` turns of each part.
   void learn(const Observations& data, int cycles) {
-    posterior_ = {};
-    prior_.wake();
-    for (int cycle = 0; cycle < cycles; ++cycle) {
-      climb(data);
-      choose_rules(data.thinned(most_searched, turn_));
-      climb(data);
+    const std::size_t held = std::min(data.size(), most_held(data.masks.width()));
+    if (held > posterior_.size()) {
+      posterior_ = {};
+      prior_.wake();
+      for (int cycle = 0; cycle < cycles; ++cycle) {
+        climb(data);
+        choose_rules(data.thinned(most_searched, turn_));
+        climb(data);
+      }
+      posterior_ = Posterior(prior_, rules_, latent(data.slice(0, held)));
     }
-    const Observations latent{data.masks, warp_.forward(data.values)};
-    const std::size_t held = std::min(latent.size(), most_held(data.masks.width()));
-    posterior_ = Posterior(prior_, rules_, latent.slice(0, held));
-    if (latent.size() >= held + most_searched) correct(latent.slice(held, latent.size()));
+    if (data.size() >= held + most_searched) correct(latent(data.slice(held, data.size())), cycles);
   }
 
  private:
@@ -56,8 +57,9 @@ class Process {
 
   /// A step of conjugate gradients costs n N², and the preconditioner takes 8 KiB a row.
   static std::size_t most_held(std::size_t n) {
-    return static_cast<std::size_t>(
-        std::clamp(std::sqrt(0x1p34 / static_cast<double>(n)), 4096.0, 24576.0));
+    return static_cast<std::size_t>(std::clamp(
+        std::sqrt(0x1p34 / static_cast<double>(std::min(n, Covariance::most_interacting))), 4096.0,
+        24576.0));
   }
 
   /// Two steps of the prior, then the best warp for it.
@@ -79,12 +81,18 @@ class Process {
             .improve(std::move(rules_), {.most = data.size() / 3, .rounds = 3, .errors = &rest});
   }
 
+  [[nodiscard]] Observations latent(Observations data) const {
+    data.values = warp_.forward(data.values);
+    return data;
+  }
+
   /// Answers that the posterior cannot hold correct its mean, by rules fitted to its errors.
-  void correct(Observations rest) {
+  void correct(Observations rest, int cycles) {
+    posterior_.set_correction({});
     add_scaled(rest.values, -1, posterior_.means(rest.masks));
-    correction_ =
-        Regression(rest.masks, rest.values).improve(std::move(correction_), {.rounds = 8});
-    posterior_.shift(correction_);
+    correction_ = Regression(rest.masks, rest.values)
+                      .improve(std::move(correction_), {.rounds = 1 + 5 * cycles});
+    posterior_.set_correction(correction_);
   }
 
   Covariance prior_;

@@ -9,6 +9,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <mobius/fit/mask_table.hpp>
@@ -22,30 +23,40 @@ class ProductCovariance {
   /// kᵢ when feature i is in neither mask, in one, and in both.
   using Factor = std::array<double, 3>;
 
-  ProductCovariance() = default;
-  ProductCovariance(double scale, const std::vector<Factor>& factors)
-      : scale_(scale), groups_((factors.size() + 3) / 4), pairs_(groups_ * 256, 1.0) {
-    for (std::size_t i = 0; i < factors.size(); ++i) {
+  /// `factors[j]` belongs to `features[j]`. The other features have the factor 1.
+  ProductCovariance(double scale, std::vector<std::size_t> features,
+                    const std::vector<Factor>& factors)
+      : scale_(scale),
+        features_(std::move(features)),
+        groups_((factors.size() + 3) / 4),
+        pairs_(groups_ * 256, 1.0) {
+    for (std::size_t j = 0; j < factors.size(); ++j) {
       for (std::size_t xy = 0; xy < 256; ++xy) {
-        pairs_[(i / 4 * 256) + xy] *=
-            factors[i][((xy >> (i % 4)) & 1U) + ((xy >> (4 + (i % 4))) & 1U)];
+        const std::size_t holders = ((xy >> (j % 4)) & 1U) + ((xy >> (4 + j % 4)) & 1U);
+        pairs_[j / 4 * 256 + xy] *= factors[j][holders];
       }
     }
   }
 
-  [[nodiscard]] double variance(std::span<const std::uint64_t> mask) const {
-    double value = scale_;
-    for (std::size_t g = 0; g < groups_; ++g)
-      value *= pairs_[(g * 256) + (17 * nibble(mask.data(), g))];
-    return value;
+  /// k(x, x) for each mask.
+  [[nodiscard]] std::vector<double> variances(const MaskTable& masks) const {
+    const MaskTable own = masks.narrowed(features_);
+    std::vector<double> values(own.size(), scale_);
+    for (std::size_t a = 0; a < own.size(); ++a) {
+      for (std::size_t g = 0; g < groups_; ++g)
+        values[a] *= pairs_[g * 256 + 17 * nibble(own[a].data(), g)];
+    }
+    return values;
   }
 
   /// k(x, y) for each row x and column y.
   [[nodiscard]] Matrix between(const MaskTable& rows, const MaskTable& cols) const {
+    const MaskTable own_rows = rows.narrowed(features_);
+    const MaskTable own_cols = cols.narrowed(features_);
     Matrix result(rows.size(), cols.size() + strip);
     for (std::size_t first = 0; first < cols.size() && rows.size() > 0; first += strip) {
-      const Matrix table = tabulate(cols, first, {});
-      dispatch<StripKernel>(&rows, &table, result.all().part(0, first, rows.size(), strip));
+      const Matrix table = tabulate(own_cols, first, {});
+      dispatch<StripKernel>(&own_rows, &table, result.all().part(0, first, rows.size(), strip));
     }
     result.drop_columns(strip);
     return result;
@@ -54,9 +65,11 @@ class ProductCovariance {
   /// Adds Σ k(x, y) · weights(y) to the value of each row x.
   void add_weighted(std::span<double> values, const MaskTable& rows, const MaskTable& cols,
                     std::span<const double> weights) const {
+    const MaskTable own_rows = rows.narrowed(features_);
+    const MaskTable own_cols = cols.narrowed(features_);
     for (std::size_t first = 0; first < cols.size(); first += strip) {
-      const Matrix table = tabulate(cols, first, weights);
-      dispatch<StripKernel>(&rows, &table, Block<double>{values.data(), rows.size(), 1, 1});
+      const Matrix table = tabulate(own_cols, first, weights);
+      dispatch<StripKernel>(&own_rows, &table, Block<double>{values.data(), rows.size(), 1, 1});
     }
   }
 
@@ -116,8 +129,9 @@ class ProductCovariance {
     }
   };
 
-  double scale_ = 0;
-  std::size_t groups_ = 0;
+  double scale_;
+  std::vector<std::size_t> features_;
+  std::size_t groups_;
   std::vector<double> pairs_;
 };
 

@@ -42,8 +42,9 @@ class Regression {
       : masks_(&masks), columns_(masks.transposed()), targets_(targets) {}
 
   [[nodiscard]] Rules improve(Rules rules, const RegressionGoal& goal) const {
+    Random random(masks_->size(), rules.size());
     for (int round = 0; round < goal.rounds; ++round) {
-      if (improve_once(rules, goal, round == 0 && goal.errors == nullptr)) break;
+      if (improve_once(rules, goal, round == 0 && goal.errors == nullptr, random)) break;
     }
     return rules;
   }
@@ -105,7 +106,7 @@ class Regression {
   }
 
   /// Returns whether the choice has settled.
-  bool improve_once(Rules& rules, const RegressionGoal& goal, bool wide) const {
+  bool improve_once(Rules& rules, const RegressionGoal& goal, bool wide, Random& random) const {
     const std::vector<double> left = residual(rules);
     const RulePrior prior(rules, masks_->width());
     std::vector<Conjunction> pool;
@@ -114,9 +115,10 @@ class Regression {
       pool.push_back(rule.conditions);
       values.push_back(rule.value);
     }
-    const CandidateSearch search{*masks_, columns_, !goal.best_terms, wide};
+    const std::vector<double> pull = weighted(left, goal);
+    CandidateSearch search(*masks_, columns_, pull, prior, !goal.best_terms);
     for (Conjunction& candidate :
-         search.best(rules, weighted(left, goal), prior, least_candidates + rules.size() / 2)) {
+         search.best(rules, least_candidates + rules.size() / 2, wide, random)) {
       pool.push_back(std::move(candidate));
     }
     pool.insert(pool.end(), goal.offered.begin(), goal.offered.end());

@@ -50,6 +50,7 @@ class Scorecard {
   /// The rules' squared error over the process's.
   [[nodiscard]] double rules_ratio() const { return both_.rules / both_.process; }
 
+  [[nodiscard]] bool process_far_ahead() const { return both_.process < both_.rules / 1.5; }
   [[nodiscard]] bool rules_far_ahead() const { return both_.rules < both_.process / 2; }
 
   /// The rules are far fewer terms, so they win a tie. `distance` is their mean squared distance

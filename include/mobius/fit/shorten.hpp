@@ -51,14 +51,27 @@ class Shortener {
   }
 
   /// The best `count` terms that it finds. Counts must ascend from call to call.
-  Rules best(std::size_t count) {
+  Rules best(std::size_t count, int attempts) {
     const Regression regression(fitted_.masks, fitted_.values);
-    const RegressionGoal goal{.most = std::min(count, most_terms),
-                              .rounds = 12,
-                              .best_terms = true,
-                              .least_variance = 1e-28,
-                              .offered = offered_};
-    rules_ = regression.improve(std::move(rules_), goal);
+    count = std::min(count, most_terms);
+    const auto with_most = [&](Rules rules, std::size_t most, int rounds) {
+      return regression.improve(std::move(rules), {.most = most,
+                                                   .rounds = rounds,
+                                                   .best_terms = true,
+                                                   .least_variance = 1e-28,
+                                                   .offered = offered_});
+    };
+    const auto error = [&](const Rules& rules) {
+      const std::vector<double> left = regression.residual(rules);
+      return dot(left, left);
+    };
+    rules_ = with_most(std::move(rules_), count, 12);
+    // Some terms only pay in groups. Growing past the count and dropping again finds those.
+    for (int attempt = 0; attempt < attempts && count <= most_polished; ++attempt) {
+      const std::size_t extra = 4 + count * static_cast<std::size_t>(attempt + 1);
+      Rules trial = with_most(with_most(rules_, count + extra, 3), count, 3);
+      if (error(trial) < error(rules_)) rules_ = std::move(trial);
+    }
     Rules scaled = rules_;
     for (Rule& rule : scaled) rule.value *= unit_;
     return scaled;
@@ -74,6 +87,9 @@ class Shortener {
   [[nodiscard]] double mean() const { return unit_ * moments(fitted_.values).mean; }
 
  private:
+  /// Beyond this many terms, no single choice matters.
+  static constexpr std::size_t most_polished = 128;
+
   Observations fitted_;
   Observations scored_;
   double unit_ = 0;

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
@@ -62,7 +63,7 @@ class Stepwise {
     for (; moves < 2 * target_; ++moves) {
       const double freedom = std::max(1.0, goal.observations - static_cast<double>(count_));
       const double variance = std::max(floor, rss() / freedom);
-      if (!toggle_best(goal, variance) && !swap_best(goal, variance)) break;
+      if (!toggle_best(goal, variance, floor) && !swap_best(goal, variance)) break;
     }
     return moves;
   }
@@ -86,13 +87,17 @@ class Stepwise {
     return swept_[std::max(i, j)][std::min(i, j)];
   }
 
-  bool toggle_best(const Goal& goal, double variance) {
+  /// Adding is judged by the σ² that it would leave, as dropping it again would be.
+  bool toggle_best(const Goal& goal, double variance, double floor) {
+    const double freedom_after = std::max(1.0, goal.observations - static_cast<double>(count_) - 1);
     std::size_t best = target_;
-    double best_gain = least_gain;
+    double best_gain = count_ > goal.most ? -std::numeric_limits<double>::infinity() : least_gain;
     for (std::size_t j = 0; j < target_; ++j) {
       if (!chosen_[j] && (count_ >= goal.most || at(j, j) <= independence * length_[j])) continue;
       const double fall = coefficient(j) * coefficient(j) / at(j, j);
-      const double gain = (fall / variance) + (chosen_[j] ? goal.costs[j] : -goal.costs[j]);
+      const double gain =
+          chosen_[j] ? goal.costs[j] + fall / variance
+                     : fall / std::max(floor, (rss() - fall) / freedom_after) - goal.costs[j];
       if (gain > best_gain) {
         best = j;
         best_gain = gain;

@@ -68,9 +68,4 @@ inline std::vector<double> posterior_variances(const Teacher& teacher, Weighting
   return variances;
 }
 
-/// The variance that least squares on `count` uniform masks leaves in a Banzhaf value.
-inline double sampling_variance(double error, std::size_t count) {
-  return 4 * error / static_cast<double>(count);
-}
-
 }  // namespace mobius::detail::fitting
