@@ -84,8 +84,10 @@ class Candidates {
 
   bool find_parents() {
     parents_.assign(1, {});
+    const std::uint64_t outside = ~Priors::signature(features_);
     for (const int i : features_) {
       for (const int filed : priors_->filed_under(i)) {
+        if ((priors_->signature(filed) & outside) != 0) continue;
         const FoundTerm& term = findings_->terms()[static_cast<std::size_t>(filed)];
         std::uint64_t subset = 0;
         const bool inside = std::all_of(term.features.begin(), term.features.end(), [&](int k) {
@@ -184,8 +186,8 @@ class Candidates {
       ++child.anchors;
     } else {
       ++child.closed[(extra > 3 ? 1U : 0U) + (extra > 12 ? 1U : 0U)];
-      child.possible =
-          extra > 0 && child.closed[0] + child.closed[1] + child.closed[2] < most_closed;
+      child.possible = extra > 0 && child.closed[0] + child.closed[1] + child.closed[2] <
+                                        (priors_->negatives() == 0 ? 1 : most_closed);
     }
   }
 

@@ -71,7 +71,7 @@ class Checker {
   }
 
   void request_ungated(std::int64_t count) {
-    if (priors_->cancellations() == 0) return;
+    if (!priors_->tree_like()) return;
     Mask mask(findings_->n());
     for (; swept_ < findings_->terms().size() && count > 0; ++swept_) {
       const FoundTerm& term = findings_->terms()[swept_];
@@ -91,7 +91,7 @@ class Checker {
     constexpr std::int64_t most = 4096;
     const auto terms = static_cast<std::int64_t>(findings_->term_count());
     const std::int64_t for_trees =
-        priors_->cancellations() > 0 ? std::min<std::int64_t>(terms / 2, most) : 0;
+        priors_->tree_like() ? std::min<std::int64_t>(terms / 2, most) : 0;
     return std::max<std::int64_t>(for_trees, terms_are_large() ? 48 : 0);
   }
 

@@ -52,4 +52,9 @@ struct Estimate {
   }
 };
 
+inline Estimate difference(Estimate a, const Estimate& b) {
+  a.subtract(b);
+  return a;
+}
+
 }  // namespace mobius::detail::searching

@@ -40,10 +40,17 @@ class Findings {
   /// Answers are numbered in the order of their requests.
   [[nodiscard]] std::size_t size() const { return answers_.size(); }
   [[nodiscard]] bool answered(std::size_t id) const { return id < size(); }
+  [[nodiscard]] bool answered(std::span<const std::size_t> ids) const {
+    return std::all_of(ids.begin(), ids.end(), [&](std::size_t id) { return answered(id); });
+  }
   [[nodiscard]] std::size_t waiting() const { return requests_.size(); }
   [[nodiscard]] double answer(std::size_t id) const { return answers_[id].value; }
   [[nodiscard]] std::size_t mask_size(std::size_t id) const { return answers_[id].size; }
   [[nodiscard]] const Estimate& residual(std::size_t id) const { return residuals_[id]; }
+
+  /// Whether rounds have been so small that it is worth some queries to make them larger. The aim
+  /// is at most 200 rounds, and one more for every 25 queries.
+  [[nodiscard]] bool hurried() const { return rounds_ > 100U + size() / 30; }
 
   /// An answer is open while the terms found do not reproduce it.
   [[nodiscard]] bool open(std::size_t id) const { return (open_[id / 64] & bit_at(id)) != 0; }
@@ -66,6 +73,11 @@ class Findings {
     return tolerance_ * std::max(1.0, estimate.amplification() / 2);
   }
 
+  [[nodiscard]] bool is_zero(const Estimate& estimate) const {
+    const double size = std::abs(estimate.value);
+    return size <= tolerance_ || size <= tolerance(estimate);
+  }
+
   /// The number of the mask's answer, if it has one.
   [[nodiscard]] std::optional<std::size_t> find(const Mask& mask) const {
     const auto id = keys_.find(fingerprint(mask.words()));
@@ -85,6 +97,7 @@ class Findings {
   bool flush(std::size_t most) {
     const std::span<const Mask> masks = std::span(requests_).first(std::min(most, waiting()));
     const std::vector<double> values = oracle_->ask(masks);
+    ++rounds_;
     const std::size_t first = size();
     masks_.append(masks.first(values.size()));
     open_.resize(masks_.words());
@@ -107,10 +120,19 @@ class Findings {
   void accept(std::size_t id, Features features) {
     if (answers_[id].term == none) {
       std::sort(features.begin(), features.end());
-      answers_[id].term = terms_.size();
-      terms_.push_back({.features = std::move(features), .anchor = id});
+      answers_[id].term = place_of(std::move(features));
+      terms_[answers_[id].term].anchor = id;
     }
     solve(terms_[answers_[id].term]);
+    solve_disturbed();
+  }
+
+  /// Adds a term whose value is known without rounding, and which so needs no anchor.
+  void add_exact(Features features, double value) {
+    FoundTerm& term = terms_[place_of(std::move(features))];
+    const Estimate step{.value = value};
+    const bool alive = !negligible(difference(step, term.estimate.negated()));
+    change(term, alive ? step : term.estimate.negated(), alive);
     solve_disturbed();
   }
 
@@ -148,9 +170,18 @@ class Findings {
     return std::abs(estimate.value) <= 0.9 * tolerance(estimate);
   }
 
+  /// The position of the term with these ascending features, which is made if there is none.
+  std::size_t place_of(Features features) {
+    const std::uint64_t hash = hash_features(features);
+    const auto same = [&](std::size_t place) { return terms_[place].features == features; };
+    if (const auto place = places_.find(hash, same)) return *place;
+    places_.insert(hash, terms_.size());
+    terms_.push_back({.features = std::move(features)});
+    return terms_.size() - 1;
+  }
+
   void review(std::size_t id) {
-    const double size = std::abs(residuals_[id].value);
-    const bool now_open = size > tolerance_ && size > tolerance(residuals_[id]);
+    const bool now_open = !is_zero(residuals_[id]);
     if (now_open == open(id)) return;
     open_[id / 64] ^= bit_at(id);
     open_count_ = now_open ? open_count_ + 1 : open_count_ - 1;
@@ -189,6 +220,7 @@ class Findings {
 
   Oracle* oracle_;
   double tolerance_ = 0;
+  std::size_t rounds_ = 0;
   FingerprintSet keys_;
   std::vector<Mask> requests_;
   MaskTable masks_;
@@ -199,6 +231,7 @@ class Findings {
   std::vector<std::size_t> opened_;
   std::vector<std::size_t> disturbed_;  // open anchors
   std::vector<FoundTerm> terms_;
+  HashIndex places_;
   std::size_t alive_ = 0;
   std::size_t changes_ = 0;
 };

@@ -62,10 +62,7 @@ class Hunt {
   bool advance() {
     while (read()) {
       if (request_guess() || request_drops()) {
-        const auto known = [&](std::size_t id) { return findings().answered(id); };
-        if (guess_ != 0 ? !known(guess_id_) : !std::all_of(drops_.begin(), drops_.end(), known)) {
-          return true;
-        }
+        if (!findings().answered(guess_id_) || !findings().answered(drops_)) return true;
       } else {
         findings().accept(id_, features_);
         grounds_.priors->update();

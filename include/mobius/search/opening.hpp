@@ -7,7 +7,7 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <vector>
@@ -26,6 +26,14 @@ class Opening {
   [[nodiscard]] std::int64_t sets() const { return sets_; }
   [[nodiscard]] std::int64_t interacting() const { return interacting_; }
 
+  /// The size of the smallest mask in a random chain that has a residual; else n.
+  [[nodiscard]] std::size_t first_open_size() const {
+    for (const std::size_t id : ladder_) {
+      if (findings_->open(id)) return findings_->mask_size(id);
+    }
+    return findings_->n();
+  }
+
   /// Accepts the terms that the last round showed.
   void read() {
     for (const auto& [id, features] : asked_) {
@@ -39,7 +47,11 @@ class Opening {
       interacting_ += features.size() > 1 && is_term ? 1 : 0;
     }
     asked_.clear();
-    finished_ = degree_ == 3 || influential_.size() <= degree_ || interacting_ < sets_;
+    // Where no single feature mattered, a chain of growing masks shows how large the terms are.
+    const bool needs_ladder =
+        influential_.empty() && ladder_.empty() && findings_->n() > most_singles;
+    finished_ =
+        !needs_ladder && (degree_ == 3 || influential_.size() <= degree_ || interacting_ < sets_);
   }
 
   void advance() {
@@ -51,6 +63,7 @@ class Opening {
       for (const int i : singles.features()) request({i});
       return;
     }
+    if (influential_.empty()) request_ladder();
     const std::size_t count = std::min(influential_.size(), most_influential + 2 - degree_);
     for (std::uint64_t subset = 0; subset < bit_at(count); ++subset) {
       Features features;
@@ -72,11 +85,23 @@ class Opening {
     asked_.push_back({findings_->request(features), features});
   }
 
+  /// The odds that a feature is present double from one mask to the next.
+  void request_ladder() {
+    Features order = Mask::full(findings_->n()).features();
+    random_->shuffle(order);
+    const auto n = static_cast<double>(order.size());
+    for (int step = 2; std::exp2(step) < n * n; ++step) {
+      const double size = n / (1 + n / std::exp2(step));
+      ladder_.push_back(findings_->request(std::span(order).first(static_cast<std::size_t>(size))));
+    }
+  }
+
   Findings* findings_;
   Random* random_;
   std::size_t degree_ = 0;  // of the sets that were asked last
   std::vector<Asked> asked_;
   Features influential_;
+  std::vector<std::size_t> ladder_;
   std::int64_t sets_ = 0;
   std::int64_t interacting_ = 0;
   bool finished_ = false;

@@ -92,6 +92,16 @@ class Priors {
     return filed_.at(key(feature));
   }
 
+  /// Bit i % 64 is set for each feature i, which rules out most subsets at a glance.
+  static std::uint64_t signature(std::span<const int> features) {
+    std::uint64_t bits = 0;
+    for (const int i : features) bits |= bit_at(static_cast<std::size_t>(i));
+    return bits;
+  }
+  [[nodiscard]] std::uint64_t signature(int position) const {
+    return signatures_[static_cast<std::size_t>(position)];
+  }
+
   /// The terms whose value was this or its negative, to about four digits.
   [[nodiscard]] std::span<const int> with_magnitude(double value) const {
     return magnitudes_.at(magnitude_key(value));
@@ -102,8 +112,14 @@ class Priors {
     return with_magnitude(value).size() <= 2 + std::min<std::size_t>(seen_ / 4, 128);
   }
 
+  /// How many terms have one feature, and how many are negative.
+  [[nodiscard]] std::size_t singles() const { return singles_; }
+  [[nodiscard]] std::size_t negatives() const { return negatives_; }
+
   /// The terms that undo one inside them, as the branches of a decision tree do.
   [[nodiscard]] std::size_t cancellations() const { return cancellations_; }
+  /// In tree models a third of the terms or more do. A few may by chance, or be wrong terms.
+  [[nodiscard]] bool tree_like() const { return 32 * cancellations_ > seen_; }
 
  private:
   static std::uint64_t key(int feature) { return hash_features({&feature, 1}); }
@@ -116,10 +132,13 @@ class Priors {
 
   void learn(const FoundTerm& term) {
     const Features& features = term.features;
+    signatures_.push_back(signature(features));
     if (features.empty()) return;
     constexpr double memory = 32;  // terms; the degree rises as the search goes on
     mean_degree_ += (static_cast<double>(features.size()) - mean_degree_) /
                     std::clamp(static_cast<double>(seen_), 1.0, memory);
+    singles_ += features.size() == 1 ? 1 : 0;
+    negatives_ += term.estimate.value < 0 ? 1 : 0;
     int rarest = features.front();
     for (const int i : features) {
       const int count = ++popularity_[static_cast<std::size_t>(i)];
@@ -154,7 +173,10 @@ class Priors {
   std::size_t used_ = 0;       // features in at least one term
   std::size_t used_once_ = 0;  // features in exactly one
   double mean_degree_ = 1;
+  std::size_t singles_ = 0;
+  std::size_t negatives_ = 0;
   std::size_t cancellations_ = 0;
+  std::vector<std::uint64_t> signatures_;
   ListMap pairs_;
   ListMap extensions_;
   ListMap filed_;

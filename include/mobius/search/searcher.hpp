@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,7 @@
 #include <mobius/search/findings.hpp>
 #include <mobius/search/opening.hpp>
 #include <mobius/search/priors.hpp>
+#include <mobius/search/refine.hpp>
 #include <mobius/search/rounding.hpp>
 #include <mobius/search/salvage.hpp>
 #include <mobius/search/shrink.hpp>
@@ -81,7 +83,7 @@ class Searcher {
     checking_ = false;
     if (!opening_.finished()) {
       opening_.advance();
-    } else {
+    } else if (!refine()) {
       shrinker_.advance();
       checking_ = findings_.waiting() == 0;
       if (checking_) {
@@ -97,10 +99,59 @@ class Searcher {
     if (!checking_ && uniform_.size() < wanted) request_uniform(wanted - uniform_.size());
   }
 
+  /// Whether hunts are slow, and the terms are not those of trees, which would defeat the bins.
+  [[nodiscard]] bool refining_would_pay() const {
+    constexpr std::size_t least_features = 20;  // below, a hunt takes only a few queries
+    const std::size_t trial = 64;               // queries in which hunts find a tree's first terms
+    const std::size_t slow = 3;                 // queries a term
+    const std::size_t terms = findings_.terms().size();
+    if (findings_.n() < least_features ||
+        findings_.size() - hunting_since_ < trial + slow * (terms - terms_before_hunting_) ||
+        !may_refine_ || findings_.open_count() <= (refiner_ ? 256 : 0) || priors_.tree_like() ||
+        rounding_.noisy()) {
+      return false;
+    }
+    if (priors_.singles() == 0) return true;
+    const bool one_sign = priors_.negatives() == 0 || priors_.negatives() + 1 >= terms;
+    return one_sign ? terms >= priors_.singles() + 8 || terms >= 64
+                    : terms >= priors_.singles() + 24;
+  }
+
+  /// Requests a round of the refiner, if it has begun or should. It runs at most once.
+  bool refine() {
+    if (!refining_ && refining_would_pay()) {
+      terms_before_hunting_ = findings_.terms().size();
+      // A few hundred terms of degree d are first seen at the density 300^(-1/d).
+      const auto n = static_cast<double>(findings_.n());
+      const double degree =
+          priors_.singles() > 0 || refiner_
+              ? 1 + priors_.mean_degree()
+              : std::log(300) / std::log((n + 1) / static_cast<double>(opening_.first_open_size()));
+      shrinker_.abandon_hunts();
+      refiner_.emplace(shrinker_.grounds(), random_, std::clamp(degree, 1.0, n), most_terms_);
+      refining_ = true;
+    }
+    if (!refining_ || !refiner_) return false;
+    refining_ = !refiner_->advance();
+    if (!refining_) {
+      may_refine_ = findings_.terms().size() >= terms_before_hunting_ + 8;
+      hunting_since_ = findings_.size();
+      terms_before_hunting_ = findings_.terms().size();
+      shrinker_.set_density(1);
+    }
+    return findings_.waiting() > 0;
+  }
+
   void read_round() {
     rounding_.update();
     checker_.read();
-    if (!opening_.finished()) opening_.read();
+    if (!opening_.finished()) {
+      opening_.read();
+      if (opening_.finished() && findings_.term_count() <= 1) {
+        shrinker_.set_density(0.75 * static_cast<double>(opening_.first_open_size()) /
+                              static_cast<double>(findings_.n() + 1));
+      }
+    }
     priors_.update();
   }
 
@@ -207,6 +258,11 @@ class Searcher {
   Opening opening_{findings_, random_};
   Shrinker shrinker_{findings_, priors_, random_};
   Checker checker_{findings_, priors_, random_};
+  std::optional<Refiner> refiner_;
+  bool refining_ = false;
+  bool may_refine_ = true;
+  std::size_t hunting_since_ = 0;
+  std::size_t terms_before_hunting_ = 0;
   std::vector<Mask> uniform_;
   std::size_t next_noise_probe_ = 0;
   bool checking_ = false;

@@ -38,14 +38,13 @@ class Shrinker {
     return std::max(std::min<std::size_t>(4 + size / 64, 48), size / 1024);
   }
 
-  [[nodiscard]] bool hunting() const { return !hunts_.empty(); }
+  [[nodiscard]] Hunt::Grounds grounds() { return {findings_, priors_, &candidates_}; }
 
-  /// Starts a hunt that `continue_hunts` will run.
-  void start(std::size_t id) { hunts_.push_back(hunt_from(id)); }
+  void set_density(double density) { density_ = std::min(density, 0.99); }
 
   void abandon_hunts() {
-    for (const Hunt& hunt : hunts_) enqueue(hunt.id());
     hunts_.clear();
+    probes_.clear();
   }
 
   /// Requests the next masks of the hunts that are under way.
@@ -54,10 +53,11 @@ class Shrinker {
     for (Hunt& hunt : running) hunt.read();
     // Small ones first, since the terms that they accept may end the others.
     std::vector<std::uint64_t> order;
-    for (std::size_t h = 0; h < running.size(); ++h) order.push_back(key(running[h].id(), h));
+    for (std::size_t h = 0; h < running.size(); ++h)
+      order.push_back(sort_key(findings_->mask_size(running[h].id()), h));
     std::sort(order.begin(), order.end());
     for (const std::uint64_t entry : order) {
-      Hunt& hunt = running[entry & id_bits];
+      Hunt& hunt = running[item_of(entry)];
       if (!duplicates_a_hunt(hunt.id()) && hunt.advance()) hunts_.push_back(std::move(hunt));
     }
   }
@@ -75,21 +75,15 @@ class Shrinker {
  private:
   /// From there on, the checks serve as probes.
   [[nodiscard]] double highest_density() const {
-    return priors_->cancellations() > 0 ? 0.5 : std::max(0.5, priors_->density_to_hold(0.25));
-  }
-
-  static constexpr std::uint64_t id_bits = 0xffffffff;
-
-  [[nodiscard]] std::uint64_t key(std::size_t id, std::size_t low) const {
-    return std::uint64_t{findings_->mask_size(id)} << 32 | low;
+    return priors_->tree_like() ? 0.5 : std::max(0.5, priors_->density_to_hold(0.25));
   }
 
   void enqueue(std::size_t id) {
-    queue_.push_back(key(id, id));
+    queue_.push_back(sort_key(findings_->mask_size(id), id));
     std::push_heap(queue_.begin(), queue_.end(), std::greater<>());
   }
 
-  Hunt hunt_from(std::size_t id) { return {{findings_, priors_, &candidates_}, id, *random_}; }
+  Hunt hunt_from(std::size_t id) { return {grounds(), id, *random_}; }
 
   /// Whether a running hunt is after a term that this mask holds as well.
   [[nodiscard]] bool duplicates_a_hunt(std::size_t id) const {
@@ -109,9 +103,9 @@ class Shrinker {
     const double largest = probes_ran_dry() ? n : 1.5 * density_ * n + 3;
     std::vector<std::size_t> visited;
     while (!queue_.empty() && hunts_.size() < width() && visited.size() < 8 * width() &&
-           static_cast<double>(queue_.front() >> 32) <= largest) {
-      const std::size_t id = queue_.front() & id_bits;
-      while (!queue_.empty() && (queue_.front() & id_bits) == id) {
+           static_cast<double>(size_of(queue_.front())) <= largest) {
+      const std::size_t id = item_of(queue_.front());
+      while (!queue_.empty() && item_of(queue_.front()) == id) {
         std::pop_heap(queue_.begin(), queue_.end(), std::greater<>());
         queue_.pop_back();
       }
