@@ -53,7 +53,8 @@ class Candidates {
   static constexpr std::size_t most_candidates = 2048;
   /// Only the latest answers, in words of 64, are consulted, so that time stays linear in K.
   static constexpr std::size_t consulted_words = 256;
-  /// A candidate inside this many masks without a residual is dropped unweighed.
+  /// A candidate inside this many masks without a residual is dropped unweighed. One is enough
+  /// where no terms can cancel.
   static constexpr int most_closed = 5;
 
   struct Parent {
@@ -141,7 +142,7 @@ class Candidates {
     slots_.assign(std::bit_ceil(2 * parents_.size() * (features_.size() + 1)), -1);
     for (const Parent& parent : parents_) child_at(parent.subset).first->possible = false;
     for (const Parent& parent : parents_) {
-      const std::size_t siblings = priors_->extensions(parent.features).size();
+      const std::size_t siblings = priors_->children(parent.features);
       std::array<Child*, 64> children;  // NOLINT(*-member-init): read only where `fresh` says
       std::uint64_t fresh = 0;
       for (std::size_t j = 0; j < features_.size(); ++j) {
@@ -187,7 +188,7 @@ class Candidates {
     } else {
       ++child.closed[(extra > 3 ? 1U : 0U) + (extra > 12 ? 1U : 0U)];
       child.possible = extra > 0 && child.closed[0] + child.closed[1] + child.closed[2] <
-                                        (priors_->negatives() == 0 ? 1 : most_closed);
+                                        (priors_->one_sign() ? 1 : most_closed);
     }
   }
 

@@ -1,16 +1,16 @@
 // The queries that look for what a spectrum still misses, once it reproduces every answer.
 //
-// A missing branch of a decision tree shows only on masks that have its a features and lack its b
-// gates, and a random mask seldom does. But the gates above the branch are known: each extends a
-// known term t. So for functions whose terms cancel there are two more kinds of check before the
-// final one: for each t, a mask with every feature that does not extend t; and masks of middle
-// density, which suit a ≈ b best.
+// The final check is made for any function, and two kinds of error pass it too often: a missing
+// leaf deep in a decision tree, which needs some features present and about as many absent; and two
+// large terms that cancel. Where the terms found suggest either, further checks come first, at the
+// densities that show such errors best.
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <vector>
+#include <utility>
 
 #include <mobius/core/random.hpp>
 #include <mobius/query/check.hpp>
@@ -29,24 +29,18 @@ class Checker {
 
   /// To be called after each round, before any term is accepted.
   void read() {
-    const bool changed = findings_->open_count() > 0 || findings_->changes() != changes_;
-    changes_ = findings_->changes();
-    passed_ = changed ? 0 : passed_ + pending_;
-    if (changed && checking_) middle_passed_ /= 2;
-    pending_ = 0;
-    checking_ = false;
+    passed_ += std::exchange(pending_, 0);
+    if (findings_->open_count() > 0) passed_ = 0;
+    forget_if_changed();
   }
 
   /// Requests the next checks, or none if the spectrum has passed them all.
   void advance() {
-    if (findings_->changes() != std::exchange(changes_, findings_->changes())) passed_ = 0;
-    checking_ = true;
+    forget_if_changed();
     const Oracle& oracle = findings_->oracle();
     const std::int64_t spare = std::min(oracle.remaining(), oracle.unasked()) - least_checks;
-    if (spare > 0) {
-      request_ungated(std::min(spare, batch(static_cast<std::int64_t>(swept_) / 8, spare)));
-      if (findings_->waiting() == 0)
-        request_middle(std::min(spare, batch(middle_passed_, middle_wanted())));
+    while (further_ < further_wanted() && spare > 0) {
+      request_further(std::min(spare, batch(further_, further_wanted())));
       if (findings_->waiting() > 0) return;
     }
     for (const Mask& mask : draw_checks(oracle, batch(passed_, least_checks), *random_)) {
@@ -55,67 +49,55 @@ class Checker {
     }
   }
 
-  /// Brings a round up to `size` masks, with checks that would be due later anyway.
+  /// Brings a round up to `size` masks, with checks that would be due later anyway. They may also
+  /// give idle hunts something to do, which is worth more of them when rounds are scarce.
   void fill_round(std::size_t size) {
-    const auto room = [&] {
-      return static_cast<std::int64_t>(size) - static_cast<std::int64_t>(findings_->waiting());
-    };
-    request_ungated(room());
-    request_middle(std::min(room(), middle_wanted() - middle_passed_));
+    const auto room = static_cast<std::int64_t>(size - std::min(size, findings_->waiting()));
+    request_further(findings_->hurried() ? room : std::min(room, further_wanted() - further_));
   }
 
  private:
   /// Batches double, so that a spectrum with a common error wastes few checks.
   static std::int64_t batch(std::int64_t done, std::int64_t wanted) {
-    return std::clamp<std::int64_t>(wanted - done, 0, std::max<std::int64_t>(done, 32));
+    constexpr std::int64_t smallest = 32;
+    return std::min(wanted - done, std::max(done, smallest));
   }
 
-  void request_ungated(std::int64_t count) {
-    if (!priors_->tree_like()) return;
-    Mask mask(findings_->n());
-    for (; swept_ < findings_->terms().size() && count > 0; ++swept_) {
-      const FoundTerm& term = findings_->terms()[swept_];
-      const std::span<const int> gates = priors_->extensions(term.features);
-      if (!term.alive || gates.empty() || 1 == 0) continue;
-      mask.fill(true);
-      for (const int i : gates) mask.reset(static_cast<std::size_t>(i));
-      if (!findings_->answered(findings_->request(mask))) --count;
-    }
+  void forget_if_changed() {
+    if (std::exchange(changes_, findings_->changes()) != findings_->changes()) passed_ = 0;
   }
 
-  /// Two missing terms of degree d with opposite values pass a final check with probability about
-  /// 1 - 2 / 3d, which is too often from about this degree on.
+  /// Two missing terms of degree d with opposite values show on about 2 / 3d of the final checks,
+  /// which is too few from about this degree on.
   [[nodiscard]] bool terms_are_large() const { return priors_->mean_degree() > 8; }
 
-  [[nodiscard]] std::int64_t middle_wanted() const {
-    constexpr std::int64_t most = 4096;
-    const auto terms = static_cast<std::int64_t>(findings_->term_count());
-    const std::int64_t for_trees =
-        priors_->tree_like() ? std::min<std::int64_t>(terms / 2, most) : 0;
-    return std::max<std::int64_t>(for_trees, terms_are_large() ? 48 : 0);
+  [[nodiscard]] std::int64_t further_wanted() const {
+    constexpr std::int64_t for_large_terms = 48;  // each shows such a pair one time in three
+    if (!priors_->tree_like()) return terms_are_large() ? for_large_terms : 0;
+    // A leaf at depth d shows on about one mask in 2^d, and causes terms of degree up to d.
+    constexpr double sightings = 10;
+    const double for_depth = sightings * std::exp2(static_cast<double>(priors_->highest_degree()));
+    const double affordable =
+        std::min(3 * static_cast<double>(findings_->term_count()) + 64, 16384.0);
+    return static_cast<std::int64_t>(std::min(for_depth, affordable));
   }
 
-  /// Masks that hold a typical term with middling probability.
-  void request_middle(std::int64_t count) {
-    if (count <= 0) return;
+  void request_further(std::int64_t count) {
     Mask mask(findings_->n());
-    for (std::int64_t k = 0; k < count; ++k) {
-      const double middling = 0.25 + random_->uniform() / 2;
+    for (; count > 0; --count, ++further_) {
+      const double middling = 0.35 + 0.4 * random_->uniform();
       random_->fill(mask, terms_are_large() ? priors_->density_to_hold(middling) : middling);
       findings_->request(mask);
     }
-    middle_passed_ += count;
   }
 
   Findings* findings_;
   const Priors* priors_;
   Random* random_;
-  std::size_t changes_ = 0;  // of the findings's terms, when last seen
-  std::size_t swept_ = 0;    // terms that had their own check
-  std::int64_t middle_passed_ = 0;
+  std::size_t changes_ = 0;  // of the terms, when last seen
+  std::int64_t further_ = 0;
   std::int64_t passed_ = 0;
   std::int64_t pending_ = 0;
-  bool checking_ = false;
 };
 
 }  // namespace mobius::detail::searching

@@ -83,8 +83,8 @@ class Hunt {
 
   /// Asks for the union of the likeliest candidates, so that it has a residual about half the time.
   bool request_guess() {
-    const double least_worth_asking = 0.15;
-    const double enough = 0.35;
+    constexpr double least_worth_asking = 0.1;
+    constexpr double enough = 0.3;  // below 1/2, since a lone candidate that is right ends the hunt
     const std::span<const Guess> guesses = grounds_.candidates->rank(id_, features_);
     const std::uint64_t whole =
         features_.size() == 64 ? ~std::uint64_t{0} : bit_at(features_.size()) - 1;

@@ -3,7 +3,7 @@
 // A few features are asked alone. Those that change f are then asked in pairs, and if every pair
 // interacts, in triples. In a network all of those sets are terms. In a tree model or a hypergraph
 // most are not, and their residual is exactly 0. Where all terms are large, no single feature
-// changes f at all.
+// changes f at all, and a chain of growing masks shows how large they are.
 #pragma once
 
 #include <algorithm>
@@ -26,12 +26,14 @@ class Opening {
   [[nodiscard]] std::int64_t sets() const { return sets_; }
   [[nodiscard]] std::int64_t interacting() const { return interacting_; }
 
-  /// The size of the smallest mask in a random chain that has a residual; else n.
-  [[nodiscard]] std::size_t first_open_size() const {
-    for (const std::size_t id : ladder_) {
-      if (findings_->open(id)) return findings_->mask_size(id);
-    }
-    return findings_->n();
+  /// The density of the first mask of the chain that has a residual; 0 if there was no chain.
+  [[nodiscard]] double first_open_density() const {
+    if (ladder_.empty()) return 0;
+    const auto first = std::find_if(ladder_.begin(), ladder_.end(), [&](std::size_t id) {
+      return findings_->answered(id) && findings_->open(id);
+    });
+    const std::size_t size = first == ladder_.end() ? findings_->n() : findings_->mask_size(*first);
+    return static_cast<double>(size) / static_cast<double>(findings_->n() + 1);
   }
 
   /// Accepts the terms that the last round showed.
@@ -47,7 +49,6 @@ class Opening {
       interacting_ += features.size() > 1 && is_term ? 1 : 0;
     }
     asked_.clear();
-    // Where no single feature mattered, a chain of growing masks shows how large the terms are.
     const bool needs_ladder =
         influential_.empty() && ladder_.empty() && findings_->n() > most_singles;
     finished_ =

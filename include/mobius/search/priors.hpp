@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -70,6 +71,7 @@ class Priors {
                      : (static_cast<double>(used_once_) + 1) / unused;
   }
 
+  [[nodiscard]] std::size_t highest_degree() const { return highest_degree_; }
   [[nodiscard]] double mean_degree() const { return mean_degree_; }
 
   /// The density of the random masks that hold a typical term with the given probability.
@@ -82,9 +84,9 @@ class Priors {
     return pairs_.at(key(a) + key(b)).size();
   }
 
-  /// The features that, added to these, give a known term.
-  [[nodiscard]] std::span<const int> extensions(std::span<const int> features) const {
-    return extensions_.at(hash_features(features));
+  /// The number of known terms that have these features and one more.
+  [[nodiscard]] std::size_t children(std::span<const int> features) const {
+    return extensions_.at(hash_features(features)).size();
   }
 
   /// Each term is filed under one of its features, by its position in the findings.
@@ -112,9 +114,10 @@ class Priors {
     return with_magnitude(value).size() <= 2 + std::min<std::size_t>(seen_ / 4, 128);
   }
 
-  /// How many terms have one feature, and how many are negative.
+  /// The number of terms with one feature.
   [[nodiscard]] std::size_t singles() const { return singles_; }
-  [[nodiscard]] std::size_t negatives() const { return negatives_; }
+  /// Whether all terms but the constant have the same sign.
+  [[nodiscard]] bool one_sign() const { return !(some_negative_ && some_positive_); }
 
   /// The terms that undo one inside them, as the branches of a decision tree do.
   [[nodiscard]] std::size_t cancellations() const { return cancellations_; }
@@ -138,7 +141,8 @@ class Priors {
     mean_degree_ += (static_cast<double>(features.size()) - mean_degree_) /
                     std::clamp(static_cast<double>(seen_), 1.0, memory);
     singles_ += features.size() == 1 ? 1 : 0;
-    negatives_ += term.estimate.value < 0 ? 1 : 0;
+    (term.estimate.value < 0 ? some_negative_ : some_positive_) = true;
+    highest_degree_ = std::max(highest_degree_, features.size());
     int rarest = features.front();
     for (const int i : features) {
       const int count = ++popularity_[static_cast<std::size_t>(i)];
@@ -172,9 +176,11 @@ class Priors {
   std::vector<int> popularity_;
   std::size_t used_ = 0;       // features in at least one term
   std::size_t used_once_ = 0;  // features in exactly one
+  std::size_t highest_degree_ = 0;
   double mean_degree_ = 1;
   std::size_t singles_ = 0;
-  std::size_t negatives_ = 0;
+  bool some_negative_ = false;
+  bool some_positive_ = false;
   std::size_t cancellations_ = 0;
   std::vector<std::uint64_t> signatures_;
   ListMap pairs_;

@@ -4,7 +4,8 @@
 //
 // It keeps every answer and its residual, f minus the terms found (findings.hpp). A mask with a
 // residual holds a missing term, and shrinking it finds one (hunt.hpp). When no residual is left,
-// checks look for new ones (checks.hpp). That alone is correct for any f. The rest saves queries.
+// checks look for new ones (checks.hpp). That alone is correct for any f. The rest saves queries:
+// priors for terms that nest (candidates.hpp), and bins for terms that do not (refiner.hpp).
 #pragma once
 
 #include <algorithm>

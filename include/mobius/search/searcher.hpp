@@ -6,7 +6,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <utility>
 #include <vector>
 
@@ -18,10 +17,9 @@
 #include <mobius/search/findings.hpp>
 #include <mobius/search/opening.hpp>
 #include <mobius/search/priors.hpp>
-#include <mobius/search/refine.hpp>
 #include <mobius/search/rounding.hpp>
 #include <mobius/search/salvage.hpp>
-#include <mobius/search/shrink.hpp>
+#include <mobius/search/strategy.hpp>
 
 namespace mobius::detail::searching {
 
@@ -47,7 +45,7 @@ using KeepGoing = std::function<bool(const SearchReport&)>;
 class Searcher {
  public:
   Searcher(Oracle& oracle, std::size_t most_terms)
-      : oracle_(&oracle), most_terms_(most_terms), findings_(oracle) {}
+      : oracle_(&oracle), findings_(oracle), strategy_(findings_, priors_, random_, most_terms) {}
   Searcher(const Searcher&) = delete;  // its parts point to each other
   Searcher(Searcher&&) = delete;
   Searcher& operator=(const Searcher&) = delete;
@@ -61,18 +59,20 @@ class Searcher {
                                      : std::min(oracle_->remaining() / 2, least_checks);
     while (true) {
       request_round();
+      if (strategy_.too_many_terms()) break;
       if (findings_.waiting() == 0) return finish();
       const std::int64_t allowed = oracle_->remaining() - (checking_ ? 0 : reserve);
       const bool answered =
           findings_.flush(static_cast<std::size_t>(std::max<std::int64_t>(allowed, 0)));
       read_round();
-      if (!answered || findings_.term_count() > most_terms_) break;
+      if (!answered) break;
       probe_noise();
       if (keep_going && !keep_going(report())) return give_up();
       if (oracle_->precision().rivals_spread(findings_.tolerance()) && rounding_.noisy()) break;
     }
-    request_uniform(static_cast<std::size_t>(std::min(oracle_->remaining(), least_checks)));
-    findings_.flush(findings_.waiting());
+    const std::vector<Mask> masks = draw_uniform(std::min(oracle_->remaining(), least_checks));
+    uniform_.insert(uniform_.end(), masks.begin(), masks.end());
+    oracle_->ask(masks);
     return give_up();
   }
 
@@ -83,63 +83,25 @@ class Searcher {
     checking_ = false;
     if (!opening_.finished()) {
       opening_.advance();
-    } else if (!refine()) {
-      shrinker_.advance();
+    } else {
+      strategy_.advance(!rounding_.noisy());
+      if (strategy_.too_many_terms()) return;
       checking_ = findings_.waiting() == 0;
       if (checking_) {
         checker_.advance();
-      } else if (shrinker_.probes_ran_dry()) {
-        checker_.fill_round(shrinker_.width());
+      } else {
+        checker_.fill_round(strategy_.idle_width());
       }
     }
     oracle_->set_phase(checking_ ? "checking" : "searching");
     // A stop may come at any moment, and the R² needs masks that are held out.
     constexpr std::size_t most_uniform = 64;
     const std::size_t wanted = std::min(first_uniform + findings_.size() / 256, most_uniform);
-    if (!checking_ && uniform_.size() < wanted) request_uniform(wanted - uniform_.size());
-  }
-
-  /// Whether hunts are slow, and the terms are not those of trees, which would defeat the bins.
-  [[nodiscard]] bool refining_would_pay() const {
-    constexpr std::size_t least_features = 20;  // below, a hunt takes only a few queries
-    const std::size_t trial = 64;               // queries in which hunts find a tree's first terms
-    const std::size_t slow = 3;                 // queries a term
-    const std::size_t terms = findings_.terms().size();
-    if (findings_.n() < least_features ||
-        findings_.size() - hunting_since_ < trial + slow * (terms - terms_before_hunting_) ||
-        !may_refine_ || findings_.open_count() <= (refiner_ ? 256 : 0) || priors_.tree_like() ||
-        rounding_.noisy()) {
-      return false;
+    if (checking_ || uniform_.size() >= wanted) return;
+    for (Mask& mask : draw_uniform(static_cast<std::int64_t>(wanted - uniform_.size()))) {
+      findings_.request(mask);
+      uniform_.push_back(std::move(mask));
     }
-    if (priors_.singles() == 0) return true;
-    const bool one_sign = priors_.negatives() == 0 || priors_.negatives() + 1 >= terms;
-    return one_sign ? terms >= priors_.singles() + 8 || terms >= 64
-                    : terms >= priors_.singles() + 24;
-  }
-
-  /// Requests a round of the refiner, if it has begun or should. It runs at most once.
-  bool refine() {
-    if (!refining_ && refining_would_pay()) {
-      terms_before_hunting_ = findings_.terms().size();
-      // A few hundred terms of degree d are first seen at the density 300^(-1/d).
-      const auto n = static_cast<double>(findings_.n());
-      const double degree =
-          priors_.singles() > 0 || refiner_
-              ? 1 + priors_.mean_degree()
-              : std::log(300) / std::log((n + 1) / static_cast<double>(opening_.first_open_size()));
-      shrinker_.abandon_hunts();
-      refiner_.emplace(shrinker_.grounds(), random_, std::clamp(degree, 1.0, n), most_terms_);
-      refining_ = true;
-    }
-    if (!refining_ || !refiner_) return false;
-    refining_ = !refiner_->advance();
-    if (!refining_) {
-      may_refine_ = findings_.terms().size() >= terms_before_hunting_ + 8;
-      hunting_since_ = findings_.size();
-      terms_before_hunting_ = findings_.terms().size();
-      shrinker_.set_density(1);
-    }
-    return findings_.waiting() > 0;
   }
 
   void read_round() {
@@ -147,20 +109,13 @@ class Searcher {
     checker_.read();
     if (!opening_.finished()) {
       opening_.read();
-      if (opening_.finished() && findings_.term_count() <= 1) {
-        shrinker_.set_density(0.75 * static_cast<double>(opening_.first_open_size()) /
-                              static_cast<double>(findings_.n() + 1));
-      }
+      if (opening_.finished()) strategy_.begin_at(opening_.first_open_density());
     }
     priors_.update();
   }
 
-  void request_uniform(std::size_t count) {
-    const auto draw = [&](Mask& mask) { random_.fill(mask); };
-    for (Mask& mask : draw_unasked(*oracle_, static_cast<std::int64_t>(count), draw)) {
-      findings_.request(mask);
-      uniform_.push_back(std::move(mask));
-    }
+  std::vector<Mask> draw_uniform(std::int64_t count) {
+    return draw_unasked(*oracle_, count, [&](Mask& mask) { random_.fill(mask); });
   }
 
   /// Asks two masks again at the start, and two more whenever the run has grown eightfold.
@@ -180,11 +135,8 @@ class Searcher {
 
   [[nodiscard]] SearchReport report() const {
     constexpr double queries_per_term = 5;  // about what tree models take, the cheapest kind
-    // Half of the probes are open, so they hold ln 2 missing terms each.
-    const double missing =
-        0.7 / std::pow(shrinker_.density(), std::min(priors_.mean_degree(), 4.0));
     const bool checking = checking_ && findings_.open_count() == 0;
-    const double remaining = (checking ? 0 : queries_per_term * missing) +
+    const double remaining = (checking ? 0 : queries_per_term * strategy_.missing_terms()) +
                              static_cast<double>(least_checks - checker_.passed());
     return {.queries = oracle_->queries(),
             .terms = static_cast<std::int64_t>(findings_.term_count()),
@@ -236,7 +188,7 @@ class Searcher {
     Result result = conclude(*oracle_, Method::search, std::move(best.spectrum), evidence, best.r2);
     if (rounding_.noisy()) {
       result.advice = "f gives different answers for one mask, so no spectrum is exact. Use Fit.";
-    } else if (findings_.term_count() > most_terms_) {
+    } else if (strategy_.too_many_terms()) {
       result.stop = Stop::bound;
       result.advice = "f has more terms than Search::max_terms. Raise that, or use Fit.";
     } else if (result.advice.empty()) {
@@ -250,19 +202,13 @@ class Searcher {
   }
 
   Oracle* oracle_;
-  std::size_t most_terms_;
   Random random_{oracle_->options().seed, static_cast<std::uint64_t>(Method::search)};
   Findings findings_;
   Priors priors_{findings_};
   Rounding rounding_{findings_, priors_};
   Opening opening_{findings_, random_};
-  Shrinker shrinker_{findings_, priors_, random_};
+  Strategy strategy_;
   Checker checker_{findings_, priors_, random_};
-  std::optional<Refiner> refiner_;
-  bool refining_ = false;
-  bool may_refine_ = true;
-  std::size_t hunting_since_ = 0;
-  std::size_t terms_before_hunting_ = 0;
   std::vector<Mask> uniform_;
   std::size_t next_noise_probe_ = 0;
   bool checking_ = false;

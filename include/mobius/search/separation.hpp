@@ -43,7 +43,7 @@ class Separation {
       if (answers_.size() > most_answers) return true;
       if (shrink()) continue;
       if (streak_ >= least_streak) break;
-      probe(streak_ > 0 ? least_streak - streak_ : static_cast<int>(width));
+      probe(streak_ > 0 ? least_streak - streak_ : probes);
     }
     for (const Labelled& term : terms_) {
       if (!findings_->is_zero(term.value)) bins_->add(term.label, term.value);
@@ -57,8 +57,9 @@ class Separation {
   /// A probe of the highest density shows a hidden pair about one time in four.
   static constexpr double highest_density = 0.88;
   static constexpr int least_streak = 20;
-  static constexpr double density_step = 0.02;  // after each probe without a residual
-  static constexpr std::size_t width = 8;       // labels that shrink in step, or probes in a round
+  static constexpr double density_step = 0.02;       // after each probe without a residual
+  static constexpr int probes = 8;                   // in a round
+  static constexpr std::size_t width = 16;           // labels that shrink in step
   static constexpr std::size_t most_answers = 4096;  // enough for over 100 terms
 
   struct Labelled {
@@ -120,9 +121,10 @@ class Separation {
     std::vector<std::uint64_t> order;
     for (std::size_t a = 0; a < read_; ++a) {
       // Large labels can wait, since they hold many terms.
+      constexpr double leeway = 0.2;
       const bool due = density_ >= highest_density ||
                        std::popcount(answers_[a].label) <=
-                           (density_ + 0.2) * static_cast<double>(bins_->tests.size());
+                           (density_ + leeway) * static_cast<double>(bins_->tests.size());
       if (due && open(answers_[a]))
         order.push_back(sort_key(static_cast<std::size_t>(std::popcount(answers_[a].label)), a));
     }
@@ -144,8 +146,7 @@ class Separation {
       for_each_bit({&bits, 1}, [&](std::size_t t) { steps.push_back(answer.label & ~bit_at(t)); });
     }
     for (const std::uint64_t label : steps) request(label, false);
-    if (!order.empty() && density_ < highest_density)
-      probe(static_cast<int>(width / 2) - static_cast<int>(busy.size()));
+    if (!order.empty() && density_ < highest_density) probe(probes - static_cast<int>(busy.size()));
     return !order.empty();
   }
 

@@ -9,7 +9,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numbers>
 #include <span>
 #include <utility>
 #include <vector>
@@ -111,7 +110,7 @@ class Survey {
   /// Requests a round, or returns true at the end.
   bool advance() {
     while (findings_->answered(ids_)) {
-      if (!ids_.empty() && !read()) return true;
+      if (!ids_.empty() && !goes_on(split())) return true;
       draw_test();
       ids_.clear();
       for (const Entry& entry : entries_)
@@ -137,8 +136,8 @@ class Survey {
     remove_features(unused_, tests_.back());
   }
 
-  /// Splits the bins by the last test. Returns whether another test is worth its queries.
-  bool read() {
+  /// Splits the bins by the last test. Returns how many were not empty before.
+  std::size_t split() {
     std::vector<Estimate> survivors;
     for (std::size_t j = 0; j < entries_.size(); ++j) {
       Estimate rest = findings_->residual(ids_[j]);
@@ -170,7 +169,11 @@ class Survey {
     }
     correct_degree(survival, static_cast<double>(occupied));
     classify_values();
+    return occupied;
+  }
 
+  /// Drops the empty bins, where that is safe. Returns whether another test is worth its queries.
+  bool goes_on(std::size_t occupied) {
     const auto empty = [&](const Entry& entry) { return findings_->is_zero(entry.total); };
     const auto now_occupied = entries_.size() - static_cast<std::size_t>(std::count_if(
                                                     entries_.begin(), entries_.end(), empty));
@@ -178,17 +181,16 @@ class Survey {
     constexpr std::size_t least_levels = 3;
     if (tests_.size() < least_levels) return true;
     if (population_.cancelling) {
-      const double sparse_enough = 4.0;  // terms in a bin
+      constexpr double sparse_enough = 4;  // terms in a bin
       return expected_terms() > sparse_enough * static_cast<double>(entries_.size()) &&
              !overflowed() && 3 * now_occupied > entries_.size();
     }
     std::erase_if(entries_, empty);
     // Bins grow by less than this once they hold under half a term each; a few may stall by chance.
-    const double stalled = 1.3;
-    if (static_cast<double>(now_occupied) < stalled * static_cast<double>(occupied))
-      ++stalls_;
-    else
-      stalls_ = 0;
+    constexpr double stalled = 1.3;
+    stalls_ = static_cast<double>(now_occupied) < stalled * static_cast<double>(occupied)
+                  ? stalls_ + 1
+                  : 0;
     return stalls_ < (now_occupied < 32 ? 2 : 1) && !overflowed() && tests_.size() < 64 &&
            !entries_.empty();
   }
@@ -213,9 +215,9 @@ class Survey {
       small += std::abs(entry.total.value) <= small_multiple * unit ? 1 : 0;
       (entry.total.value > 0 ? positive : negative) = true;
     }
-    population_.unit = 4 * small > entries_.size() || !(positive && negative) ? unit : 0;
-    population_.cancelling = population_.unit > 0 && positive && negative;
-    if (small == 0 && !population_.cancelling) population_.unit = 0;
+    const bool mixed = positive && negative;
+    population_.unit = small > (mixed ? entries_.size() / 4 : 0) ? unit : 0;
+    population_.cancelling = population_.unit > 0 && mixed;
   }
 
   Findings* findings_;

@@ -26,7 +26,7 @@ class Shrinker {
         candidates_(findings, priors),
         density_(std::min(0.25, 2 / static_cast<double>(findings.n() + 1))) {}
 
-  /// The density at which about half of all random masks have a residual.
+  /// The density at which most random masks have a residual.
   [[nodiscard]] double density() const { return density_; }
 
   [[nodiscard]] bool probes_ran_dry() const { return density_ >= highest_density(); }
@@ -35,7 +35,9 @@ class Shrinker {
   /// takes about 100 rounds, and then one for every 48 queries.
   [[nodiscard]] std::size_t width() const {
     const std::size_t size = findings_->size();
-    return std::max(std::min<std::size_t>(4 + size / 64, 48), size / 1024);
+    constexpr std::size_t least = 4;
+    constexpr std::size_t usual = 48;
+    return std::max(std::min(least + size / 64, usual), size / 1024);
   }
 
   [[nodiscard]] Hunt::Grounds grounds() { return {findings_, priors_, &candidates_}; }
@@ -75,7 +77,8 @@ class Shrinker {
  private:
   /// From there on, the checks serve as probes.
   [[nodiscard]] double highest_density() const {
-    return priors_->tree_like() ? 0.5 : std::max(0.5, priors_->density_to_hold(0.25));
+    constexpr double for_trees = 0.35;
+    return priors_->tree_like() ? for_trees : std::max(0.5, priors_->density_to_hold(0.25));
   }
 
   void enqueue(std::size_t id) {
@@ -100,7 +103,8 @@ class Shrinker {
   void start_hunts() {
     for (const std::size_t id : findings_->take_opened()) enqueue(id);
     const auto n = static_cast<double>(findings_->n());
-    const double largest = probes_ran_dry() ? n : 1.5 * density_ * n + 3;
+    constexpr double leeway = 1.5;
+    const double largest = probes_ran_dry() ? n : leeway * density_ * n + 3;
     std::vector<std::size_t> visited;
     while (!queue_.empty() && hunts_.size() < width() && visited.size() < 8 * width() &&
            static_cast<double>(size_of(queue_.front())) <= largest) {
@@ -127,10 +131,10 @@ class Shrinker {
     }
   }
 
-  /// Moves the density towards that of an even chance, faster while every probe comes back empty.
+  /// Moves the density towards the wanted share, faster while every probe comes back empty.
   void read_probes() {
     if (probes_.empty()) return;
-    const double wanted = 0.5;
+    constexpr double wanted = 0.7;  // of the probes are open: above 1/2, as those get used twice
     double surplus = 0;
     bool any_open = false;
     for (const std::size_t id : probes_) {

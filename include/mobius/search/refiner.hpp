@@ -55,7 +55,7 @@ class Refiner {
       }
       running_.erase(running_.begin() + static_cast<std::ptrdiff_t>(c));
     }
-    // Cells that keep failing have met nested terms that cancel, which are better left to hunts.
+    // A cell that fails has met terms that cancel. They would defeat the cells above it as well.
     return running_.empty() || failed_ > 0;
   }
 
@@ -76,7 +76,7 @@ class Refiner {
   void plan() {
     const std::span<const Survey::Entry> entries = survey_.entries();
     // About what one subset sum can take, since the cuts leave cells three quarters full.
-    const double cell_size = 22.0;
+    constexpr double cell_size = 22;
     std::vector<double> loads = survey_.loads();
     for (double& load : loads) load /= cell_size;
     cut(loads, 0, entries.size(), 0);
