@@ -143,12 +143,24 @@ class Learner {
     const std::vector<std::size_t> pinned = ends();
     // No search by growth would reach the term that only the full mask holds.
     const std::vector<Conjunction> whole{all_present(answers_->n())};
-    rules_ = regression.improve(std::move(rules_),
-                                {.most = std::min(most_rules, 2 + data_.size() / 2),
-                                 .rounds = data_.size() > 10'000 ? 12 : 40,
-                                 .least_variance = std::max(square(resolution / 2), row_noise()),
-                                 .offered = whole,
-                                 .pinned = pinned});
+    RegressionGoal goal{.most = std::min(most_rules, 2 + data_.size() / 2),
+                        .rounds = data_.size() > 10'000 ? 12 : 40,
+                        .least_variance = std::max(square(resolution / 2), row_noise()),
+                        .offered = whole,
+                        .pinned = pinned};
+    rules_ = regression.improve(std::move(rules_), goal);
+    if (data_.size() > Posterior::most_factored) return;
+    // Rules from an earlier stage may have led astray, so a fresh start with Möbius terms competes.
+    goal.absences = false;
+    Rules fresh = regression.improve({}, goal);
+    const auto description = [&](const Rules& rules) {
+      constexpr double typical_cost = 12;
+      const std::vector<double> left = regression.residual(rules);
+      const auto count = static_cast<double>(left.size());
+      return count * std::log(dot(left, left) / count + goal.least_variance) +
+             typical_cost * static_cast<double>(rules.size());
+    };
+    if (description(fresh) < description(rules_)) rules_ = std::move(fresh);
   }
 
   /// Whether the rules say more than they cost. Enough rules match any table of a few values, such
@@ -168,7 +180,13 @@ class Learner {
       saved_bits -= static_cast<double>(rule.conditions.size()) *
                     std::log2(2 * static_cast<double>(answers_->n() + 1));
     }
-    return 2 * rules_.size() <= data_.size() && (saved_bits >= 0 || levels > 2 * rules_.size());
+    // Very small and very large masks are no evidence: each can have a rule to itself.
+    std::size_t telling = 0;
+    for (std::size_t a = 0; a < data_.size(); ++a) {
+      telling +=
+          population_->follows_data() || has_usual_size(data_.masks[a], answers_->n()) ? 1 : 0;
+    }
+    return 2 * rules_.size() <= telling && (saved_bits >= 0 || levels > 2 * rules_.size());
   }
 
   /// The data, with f(none) and f(all) brought near the other values. They are often conventions,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -99,8 +100,9 @@ class Posterior {
   }
 
   /// Calls visit(row, its variance, its row of `explained`).
-  template <class Visit>
-  void for_each_variance(const MaskTable& masks, const Visit& visit) const {
+  void for_each_variance(
+      const MaskTable& masks,
+      const std::function<void(std::size_t, double, std::span<const double>)>& visit) const {
     constexpr std::size_t chunk = 480;
     const std::vector<double> interactions = prior_.interactions().variances(masks);
     for (std::size_t first = 0; first < masks.size(); first += chunk) {

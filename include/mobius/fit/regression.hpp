@@ -25,6 +25,8 @@ struct RegressionGoal {
   int rounds = 40;
   /// Asks for the best `most` Möbius terms, rather than for the rules that the evidence supports.
   bool best_terms = false;
+  /// Whether a rule may ask for a feature's absence.
+  bool absences = true;
   /// Errors of this variance are not worth a rule.
   double least_variance = 0;
   /// Candidates in every round.
@@ -116,7 +118,7 @@ class Regression {
       values.push_back(rule.value);
     }
     const std::vector<double> pull = weighted(left, goal);
-    CandidateSearch search(*masks_, columns_, pull, prior, !goal.best_terms);
+    CandidateSearch search(*masks_, columns_, pull, prior, goal.absences && !goal.best_terms);
     for (Conjunction& candidate :
          search.best(rules, least_candidates + rules.size() / 2, wide, random)) {
       pool.push_back(std::move(candidate));
