@@ -3,19 +3,32 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <vector>
 
 #include <arrow/array.h>
 #include <arrow/csv/api.h>
-
-#include "csv/read_measurements.hpp"
+#include <arrow/io/file.h>
+#include <arrow/table.h>
 
 namespace example {
 
+inline std::shared_ptr<arrow::Table> read_csv(const std::string& path,
+                                              const arrow::csv::ConvertOptions& convert) {
+  const auto checked = [&](const auto& result) {
+    if (!result.ok()) throw std::runtime_error(path + ": " + result.status().message());
+    return *result;
+  };
+  const auto reader = checked(arrow::csv::TableReader::Make(
+      arrow::io::default_io_context(), checked(arrow::io::ReadableFile::Open(path)),
+      arrow::csv::ReadOptions::Defaults(), arrow::csv::ParseOptions::Defaults(), convert));
+  return checked(checked(reader->Read())->CombineChunks());
+}
+
 inline std::vector<std::string> read_header(const std::string& path) {
-  return read_table(path, {}, arrow::csv::ConvertOptions::Defaults())->ColumnNames();
+  return read_csv(path, arrow::csv::ConvertOptions::Defaults())->ColumnNames();
 }
 
 /// The named columns of every row. An empty cell becomes NaN, which is XGBoost's missing value.
@@ -24,7 +37,7 @@ inline std::vector<std::vector<float>> read_rows(const std::string& path,
   auto convert = arrow::csv::ConvertOptions::Defaults();
   convert.include_columns = names;
   for (const std::string& name : names) convert.column_types[name] = arrow::float32();
-  const auto table = read_table(path, {}, convert);
+  const auto table = read_csv(path, convert);
   if (table->num_rows() == 0) throw std::runtime_error(path + " has no rows below its header");
 
   std::vector<std::vector<float>> rows(table->num_rows());
