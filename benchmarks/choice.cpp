@@ -38,7 +38,7 @@ void print_sparse(const std::string& name, const mobius::Spectrum& truth) {
   const std::int64_t searched = mobius::transform(f, truth.n(), mobius::Search{}).queries;
   const mobius::Result plain = mobius::transform(f, truth.n(), {.budget = 2 * searched});
   std::printf("| %s | %s | %s | %s | %s |\n", name.c_str(), std::to_string(searched).c_str(),
-              std::to_string(plain.queries).c_str(), to_string(plain.status).data(),
+              std::to_string(plain.queries).c_str(), std::string(to_string(plain.status)).c_str(),
               spent_before_fit(f, truth.n(), 1024).c_str());
 }
 

@@ -77,7 +77,7 @@ inline std::vector<std::string> choose_columns(const arrow::Table& table, const 
       throw std::runtime_error("the first row holds numbers; add a header that names the columns");
     }
     if (std::count(names.begin(), names.end(), name) > 0) {
-      throw std::runtime_error(column + " repeats the name \"" + name + "\"");
+      throw std::runtime_error("two columns are named \"" + name + "\"; rename one");
     }
     names.push_back(name);
   }

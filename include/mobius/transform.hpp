@@ -31,19 +31,34 @@ inline bool can_ask_everything(const Oracle& oracle) {
   return oracle.n() <= limits::dense_features && oracle.unasked() <= allowed;
 }
 
+/// A sparse f can look dense at first. Only a budget beyond Fit's steepest gains pays for doubt.
+inline std::int64_t queries_for_doubt(const Oracle& oracle) {
+  constexpr std::int64_t steepest_gains = 2048;
+  const std::int64_t budget = oracle.options().budget.value_or(3 * fit_bound);
+  const std::int64_t masks = std::int64_t{1} << std::min<std::size_t>(oracle.n(), 62);
+  // Where all 2^n masks fit the budget, doubt costs no query, only rounds.
+  return can_ask_everything(oracle) ? masks / 2 : (budget - steepest_gains) / 8;
+}
+
+/// Search's own forecast counts only the terms that it can see so far. Where small terms come
+/// thick and fast, as in tree models, larger ones follow. A small budget is then better given to
+/// Fit early, which also finds such functions exactly if they are small enough.
+inline std::int64_t expected_remaining(const Oracle& oracle, const SearchReport& report) {
+  constexpr std::int64_t unseen_per_seen = 6;  // about the least among tree ensembles
+  const bool small_terms_abound = 10 * report.terms >= report.queries;
+  const bool early = oracle.budget() <= fit_bound && 4 * report.queries < oracle.budget();
+  if (!small_terms_abound || !early) return report.least_remaining;
+  return least_checks + unseen_per_seen * (report.least_remaining - least_checks);
+}
+
 inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report) {
+  constexpr std::int64_t opening_queries = 50;  // before these, the forecast is a guess from n
   if (report.noisy) return false;
   if (report.checking) return true;
-  if (report.dense) {
-    // A sparse f can look dense at first. Only a budget beyond Fit's steep gains pays for doubt.
-    constexpr std::int64_t fits_steep_gains = 2048;
-    const std::int64_t budget = oracle.options().budget.value_or(3 * fit_bound);
-    const std::int64_t masks =
-        oracle.n() <= limits::dense_features ? std::int64_t{1} << oracle.n() : limits::queries;
-    return report.queries < std::min((budget - fits_steep_gains) / 8, masks / 8);
-  }
+  if (report.dense) return report.queries < queries_for_doubt(oracle);
+  if (report.queries < opening_queries || can_ask_everything(oracle)) return true;
   const std::int64_t kept_for_fit = oracle.options().budget ? 0 : fit_bound;
-  return report.least_remaining <= oracle.remaining() - kept_for_fit;
+  return expected_remaining(oracle, report) <= oracle.remaining() - kept_for_fit;
 }
 
 /// Noise gives nearly every set a term, so only then are answers spent on looking for it.

@@ -94,8 +94,9 @@ TEST_CASE("All the threads asked for are inside f at once, and serve every round
 }
 
 TEST_CASE("Move-only, stateful and plain functions all serve as f") {
-  auto move_only = [calls = std::make_unique<int>(0)](const Mask&) mutable { return ++*calls; };
-  CHECK(mobius::transform(std::move(move_only), 1, Dense{}).spectrum.coefficient({0}) == 1);
+  const mobius::Result counted = mobius::transform(
+      [calls = std::make_unique<int>(0)](const Mask&) mutable { return ++*calls; }, 1, Dense{});
+  CHECK(counted.spectrum.coefficient({0}) == 1);
   CHECK(mobius::transform(first_word, 3, Dense{}).spectrum.coefficient({2}) == 4);
   const auto generic = [](const auto& mask) { return mask[0]; };
   CHECK(mobius::transform(generic, 1, Dense{}).spectrum.coefficient({0}) == 1);

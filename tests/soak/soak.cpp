@@ -165,7 +165,8 @@ std::string run_problem(std::uint64_t seed, std::map<std::string, Counts>& all_c
   constexpr double least_credible_chance = 1e-6;
   if (*chance < least_credible_chance) return fault("exact and wrong");
   std::printf("seed %s: %s at n = %zu missed what its checks miss with chance %.2g\n",
-              std::to_string(seed).c_str(), to_string(result.method).data(), f.n(), *chance);
+              std::to_string(seed).c_str(), std::string(to_string(result.method)).c_str(), f.n(),
+              *chance);
   ++counts.rare_misses;
   return "";
 }

@@ -72,7 +72,7 @@ struct Table {
 inline Table read_table(const std::filesystem::path& path) {
   std::ifstream file = open(path);
   Table table{std::vector<double>(std::filesystem::file_size(path) / sizeof(double))};
-  file.read(static_cast<char*>(static_cast<void*>(table.values.data())),
+  file.read(reinterpret_cast<char*>(table.values.data()),
             static_cast<std::streamsize>(table.values.size() * sizeof(double)));
   return table;
 }
