@@ -2,7 +2,7 @@
 //
 // Each such test holds at least one feature of the term. A feature that is the only candidate of
 // some test is sure. For the others, belief propagation between features and tests gives
-// probabilities, as in group testing (Sejdinovic and Johnson, 2010).
+// probabilities, as in group testing.
 #pragma once
 
 #include <algorithm>

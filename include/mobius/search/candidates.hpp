@@ -12,10 +12,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include <mobius/search/findings.hpp>
 #include <mobius/search/priors.hpp>
+#include <mobius/search/traits.hpp>
 
 namespace mobius::detail::searching {
 
@@ -66,15 +68,7 @@ class Candidates {
   struct Child {
     std::uint64_t subset = 0;
     bool possible = true;
-    int parents = 0;
-    int undone_parents = 0;       // whose value is minus the residual
-    std::size_t siblings = 0;     // the children of its parents
-    double largest_parent = 0;    // in magnitude
-    std::array<int, 3> closed{};  // masks around it without a residual, from tight to loose
-    int open = 0;                 // masks around it with a residual
-    int open_tight = 0;
-    int alike = 0;    // masks around it with this very residual
-    int anchors = 0;  // known terms around it
+    Traits traits{};
   };
 
   std::uint64_t& position(int feature) { return position_[static_cast<std::size_t>(feature)]; }
@@ -142,16 +136,17 @@ class Candidates {
     slots_.assign(std::bit_ceil(2 * parents_.size() * (features_.size() + 1)), -1);
     for (const Parent& parent : parents_) child_at(parent.subset).first->possible = false;
     for (const Parent& parent : parents_) {
-      const std::size_t siblings = priors_->children(parent.features);
-      std::array<Child*, 64> children;  // NOLINT(*-member-init): read only where `fresh` says
+      const auto siblings = static_cast<int>(priors_->children(parent.features));
+      std::array<Child*, 64> children;  // read only where `fresh` says
       std::uint64_t fresh = 0;
       for (std::size_t j = 0; j < features_.size(); ++j) {
         if ((parent.subset & bit_at(j)) != 0) continue;
         const auto [child, is_new] = child_at(parent.subset | bit_at(j));
-        ++child->parents;
-        child->undone_parents += matches(-parent.value) ? 1 : 0;
-        child->siblings += siblings;
-        child->largest_parent = std::max(child->largest_parent, std::abs(parent.value));
+        Traits& traits = child->traits;
+        ++traits.parents;
+        traits.undone_parents += matches(-parent.value) ? 1 : 0;
+        traits.siblings += siblings;
+        traits.largest_parent = std::max(traits.largest_parent, std::abs(parent.value / residual_));
         children[j] = child;
         if (is_new) fresh |= bit_at(j);
       }
@@ -179,104 +174,58 @@ class Candidates {
 
   /// Notes an answer whose mask holds the child and `extra` more features.
   void count(Child& child, std::size_t id, std::size_t extra) const {
+    constexpr std::size_t tight = 3;
+    constexpr std::size_t loose = 12;
+    Traits& traits = child.traits;
     if (findings_->open(id)) {
-      ++child.open;
-      child.open_tight += extra <= 3 ? 1 : 0;
-      child.alike += (alike_[id / 64] & bit_at(id)) != 0 ? 1 : 0;
+      ++traits.open;
+      traits.open_tight += extra <= tight ? 1 : 0;
+      traits.alike += (alike_[id / 64] & bit_at(id)) != 0 ? 1 : 0;
     } else if (extra > 0 && findings_->is_anchor(id)) {
-      ++child.anchors;
+      ++traits.anchors;
     } else {
-      ++child.closed[(extra > 3 ? 1U : 0U) + (extra > 12 ? 1U : 0U)];
-      child.possible = extra > 0 && child.closed[0] + child.closed[1] + child.closed[2] <
-                                        (priors_->one_sign() ? 1 : most_closed);
+      ++traits.closed[(extra > tight ? 1U : 0U) + (extra > loose ? 1U : 0U)];
+      child.possible = extra > 0 && traits.closed_count() < (priors_->one_sign() ? 1 : most_closed);
     }
   }
 
-  static constexpr std::size_t trait_count = 30;
-  using Traits = std::array<float, trait_count>;
-
-  [[nodiscard]] Traits traits(const Child& child) const {
-    const auto log1p = [](auto x) { return x == 0 ? 0.0F : std::log(1 + static_cast<float>(x)); };
-    const auto flag = [](bool x) { return x ? 1.0F : 0.0F; };
-    const int degree = std::popcount(child.subset);
-    float least_weight = 1e9F;
-    float mean_weight = 0;
-    std::size_t least_together = 1000;
-    int strangers = 0;
-    for_each_bit({&child.subset, 1}, [&](std::size_t a) {
-      least_weight = std::min(least_weight, log_weights_[a]);
-      mean_weight += log_weights_[a] / static_cast<float>(degree);
-      const std::uint64_t lower = child.subset & (bit_at(a) - 1);
+  /// Fills in the traits that are worth finding only for the children that are still possible.
+  void complete(std::uint64_t subset, Traits& traits) const {
+    traits.degree = std::popcount(subset);
+    traits.mask_size = static_cast<int>(features_.size());
+    traits.unlike = alike_count_ - traits.alike;
+    traits.least_log_weight = log_weights_[static_cast<std::size_t>(std::countr_zero(subset))];
+    for_each_bit({&subset, 1}, [&](std::size_t a) {
+      traits.least_log_weight = std::min(traits.least_log_weight, log_weights_[a]);
+      traits.mean_log_weight += log_weights_[a] / static_cast<float>(traits.degree);
+      const std::uint64_t lower = subset & (bit_at(a) - 1);
       for_each_bit({&lower, 1}, [&](std::size_t b) {
-        const std::size_t together = priors_->together(features_[a], features_[b]);
-        least_together = std::min(least_together, together);
-        strangers += together == 0 ? 1 : 0;
+        const auto together = static_cast<int>(priors_->together(features_[a], features_[b]));
+        traits.least_together = std::min(traits.least_together, together);
+        traits.strangers += together == 0 ? 1 : 0;
       });
     });
-    int next_twins = 0;  // one feature away
-    int near_twins = 0;  // two away
-    int nearest = 8;
+    traits.has_twins = !twins_.empty();
     for (const Parent& twin : twins_) {
-      const int distance = degree + static_cast<int>(twin.features.size()) -
-                           2 * std::popcount(twin.subset & child.subset);
+      const int distance = traits.degree + static_cast<int>(twin.features.size()) -
+                           2 * std::popcount(twin.subset & subset);
       const bool opposite = (twin.value < 0) != (residual_ < 0);
-      next_twins += distance == 1 && opposite ? 1 : 0;
-      near_twins += distance == 2 && !opposite ? 1 : 0;
-      nearest = std::min(nearest, distance);
+      traits.next_twins += distance == 1 && opposite ? 1 : 0;
+      traits.near_twins += distance == 2 && !opposite ? 1 : 0;
+      traits.nearest_twin = std::min(traits.nearest_twin, distance);
     }
-    const float ratio =
-        degree == 1
-            ? 0
-            : std::clamp(std::log(static_cast<float>(child.largest_parent / std::abs(residual_))),
-                         -4.0F, 4.0F);
-    return {1,
-            flag(degree == 1),
-            flag(degree == 2),
-            log1p(degree),
-            flag(static_cast<std::size_t>(degree) == features_.size()),
-            log1p(features_.size()),
-            log1p(child.parents - 1),
-            flag(child.parents == degree),
-            log1p(degree - child.parents),
-            flag(child.undone_parents > 0),
-            degree == 1 ? 0 : log1p(child.siblings / static_cast<std::size_t>(child.parents)),
-            ratio,
-            std::abs(ratio),
-            least_weight,
-            mean_weight,
-            degree <= 2 ? 0 : log1p(least_together),
-            log1p(strangers),
-            log1p(child.closed[0]),
-            log1p(child.closed[1]),
-            log1p(child.closed[2]),
-            flag(child.closed[0] + child.closed[1] + child.closed[2] == 0),
-            log1p(child.open),
-            log1p(child.open_tight),
-            log1p(child.alike),
-            log1p(alike_count_ - child.alike),
-            log1p(child.anchors),
-            log1p(next_twins),
-            log1p(near_twins),
-            twins_.empty() ? 0 : log1p(nearest),
-            flag(!twins_.empty())};
   }
 
   void weigh() {
-    static constexpr Traits weights{4.87F,  1.91F,  0.04F,  -0.09F, 0.26F,  -1.39F, 2.14F, -0.91F,
-                                    -2.44F, 1.15F,  0.37F,  0.28F,  0.09F,  -0.05F, 0.51F, -0.24F,
-                                    -1.35F, -3.10F, -2.15F, -1.01F, 1.34F,  0.97F,  1.69F, 1.22F,
-                                    -1.44F, 0.38F,  2.16F,  1.12F,  -2.23F, 1.21F};
+    const auto terms = static_cast<double>(findings_->terms().size() + 1);
     for (std::size_t j = 0; j < features_.size(); ++j) {
-      log_weights_[j] = static_cast<float>(
-          std::log(priors_->weight(features_[j]) / static_cast<double>(findings_->terms().size())));
+      log_weights_[j] = static_cast<float>(std::log(priors_->weight(features_[j]) / terms));
     }
     double total = 1;
-    for (const Child& child : children_) {
+    for (Child& child : children_) {
       if (!child.possible) continue;
-      const Traits values = traits(child);
-      float score = 0;
-      for (std::size_t k = 0; k < trait_count; ++k) score += weights[k] * values[k];
-      guesses_.push_back({child.subset, std::exp(static_cast<double>(score))});
+      complete(child.subset, child.traits);
+      guesses_.push_back({child.subset, std::exp(static_cast<double>(child.traits.log_odds()))});
       total += guesses_.back().probability;
     }
     for (Guess& guess : guesses_) guess.probability /= total;

@@ -27,6 +27,11 @@ class Checker {
   /// The final checks that the present spectrum has passed.
   [[nodiscard]] std::int64_t passed() const { return passed_; }
 
+  /// The checks still to come, if none fails.
+  [[nodiscard]] std::int64_t due() const {
+    return std::max<std::int64_t>(further_wanted() - further_, 0) + least_checks - passed_;
+  }
+
   /// To be called after each round, before any term is accepted.
   void read() {
     passed_ += std::exchange(pending_, 0);

@@ -2,7 +2,8 @@
 //
 // Each term has an anchor, the answer to the mask that holds exactly its features, and takes the
 // value that leaves no residual there. So a wrong term does no lasting harm: once the terms inside
-// it are found, its anchor brings its value back to 0.
+// it are found, its anchor brings its value back to 0. A term that came without an anchor gets one
+// if a hunt ends on it.
 #pragma once
 
 #include <algorithm>
@@ -15,6 +16,7 @@
 #include <vector>
 
 #include <mobius/core/fingerprint.hpp>
+#include <mobius/core/hash_index.hpp>
 #include <mobius/core/spectrum.hpp>
 #include <mobius/query/oracle.hpp>
 #include <mobius/search/estimate.hpp>
@@ -50,7 +52,7 @@ class Findings {
 
   /// Whether rounds have been so small that it is worth some queries to make them larger. The aim
   /// is at most 200 rounds, and one more for every 25 queries.
-  [[nodiscard]] bool hurried() const { return rounds_ > 100U + size() / 30; }
+  [[nodiscard]] bool hurried() const { return rounds_ > 100 + size() / 30; }
 
   /// An answer is open while the terms found do not reproduce it.
   [[nodiscard]] bool open(std::size_t id) const { return (open_[id / 64] & bit_at(id)) != 0; }

@@ -3,7 +3,7 @@
 // If a mask has a residual and none of its subsets has, then it is a term and the residual is its
 // value. A hunt walks there through ever smaller masks that have a residual. It asks about the
 // likeliest candidates where there are some, and otherwise drops features by generalised binary
-// splitting (Hwang, 1972), least popular first. It assumes nothing about the values.
+// splitting, least popular first. It assumes nothing about the values.
 #pragma once
 
 #include <algorithm>

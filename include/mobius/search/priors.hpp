@@ -7,43 +7,13 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <span>
 #include <vector>
 
-#include <mobius/core/hash_index.hpp>
-#include <mobius/core/random.hpp>
 #include <mobius/search/findings.hpp>
+#include <mobius/search/list_map.hpp>
 
 namespace mobius::detail::searching {
-
-/// Lists of numbers under 64-bit keys.
-class ListMap {
- public:
-  [[nodiscard]] std::span<const int> at(std::uint64_t key) const {
-    const auto position = find(key);
-    return position ? std::span<const int>(lists_[*position]) : std::span<const int>();
-  }
-
-  void add(std::uint64_t key, int item) {
-    const std::size_t position = find(key).value_or(keys_.size());
-    if (position == keys_.size()) {
-      index_.insert(mix(key), position);
-      keys_.push_back(key);
-      lists_.emplace_back();
-    }
-    lists_[position].push_back(item);
-  }
-
- private:
-  [[nodiscard]] std::optional<std::size_t> find(std::uint64_t key) const {
-    return index_.find(mix(key), [&](std::size_t position) { return keys_[position] == key; });
-  }
-
-  HashIndex index_;
-  std::vector<std::uint64_t> keys_;
-  std::vector<std::vector<int>> lists_;
-};
 
 class Priors {
  public:
@@ -116,6 +86,8 @@ class Priors {
 
   /// The number of terms with one feature.
   [[nodiscard]] std::size_t singles() const { return singles_; }
+  /// The number of larger terms that are a known one plus a feature.
+  [[nodiscard]] std::size_t nested() const { return nested_; }
   /// Whether all terms but the constant have the same sign.
   [[nodiscard]] bool one_sign() const { return !(some_negative_ && some_positive_); }
 
@@ -155,6 +127,9 @@ class Priors {
     magnitudes_.add(magnitude_key(term.estimate.value), static_cast<int>(seen_));
     if (features.size() > most_related_degree) return;
     const std::uint64_t hash = hash_features(features);
+    known_.add(hash, 0);
+    const auto is_parent = [&](int i) { return !known_.at(hash - key(i)).empty(); };
+    if (std::any_of(features.begin(), features.end(), is_parent)) ++nested_;
     for (std::size_t a = 0; a < features.size(); ++a) {
       extensions_.add(hash - key(features[a]), features[a]);
       for (std::size_t b = 0; b < a; ++b) pairs_.add(key(features[a]) + key(features[b]), 0);
@@ -183,6 +158,8 @@ class Priors {
   bool some_positive_ = false;
   std::size_t cancellations_ = 0;
   std::vector<std::uint64_t> signatures_;
+  std::size_t nested_ = 0;
+  ListMap known_;
   ListMap pairs_;
   ListMap extensions_;
   ListMap filed_;

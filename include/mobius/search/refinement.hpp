@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numbers>
 #include <span>
 #include <utility>
 #include <vector>
@@ -133,8 +134,8 @@ class Refinement {
     // A term with u unsure features can take u / ln 2 disjoint tests that it survives half the
     // time.
     const double room = scales_.findings->hurried()
-                            ? 1.44 * unsure_peak + 1.0
-                            : 0.72 * (unsure_peak + unsure_sum / unfinished);
+                            ? unsure_peak / std::numbers::ln2 + 1
+                            : (unsure_peak + unsure_sum / unfinished) / 2 / std::numbers::ln2;
     const std::size_t count = std::min(static_cast<std::size_t>(std::ceil(room)), batch_size_);
     for (DesignedTest& test :
          tailored_tests(beliefs_, bins_->window.size(), count, *scales_.random)) {

@@ -30,7 +30,7 @@ struct SearchReport {
   /// Answers to one mask differ by more than rounding. Known after about 25 queries.
   bool noisy = false;
   /// Every pair and triple of the influential features that were tried is a term, and at least 3
-  /// were tried. Known after about 40 queries. That is how networks behave, and sparse functions
+  /// were tried. Known after at most 40 queries. That is how networks behave, and sparse functions
   /// only where a few features all interact.
   bool dense = false;
   /// The queries that finishing would still take, checks included. A low estimate: it counts only
@@ -81,9 +81,11 @@ class Searcher {
 
   void request_round() {
     checking_ = false;
-    if (!opening_.finished()) {
+    while (!opening_.finished() && findings_.waiting() == 0) {
       opening_.advance();
-    } else {
+      if (findings_.waiting() == 0) read_round();  // with few features, its masks may all be known
+    }
+    if (opening_.finished()) {
       strategy_.advance(!rounding_.noisy());
       if (strategy_.too_many_terms()) return;
       checking_ = findings_.waiting() == 0;
@@ -137,7 +139,7 @@ class Searcher {
     constexpr double queries_per_term = 5;  // about what tree models take, the cheapest kind
     const bool checking = checking_ && findings_.open_count() == 0;
     const double remaining = (checking ? 0 : queries_per_term * strategy_.missing_terms()) +
-                             static_cast<double>(least_checks - checker_.passed());
+                             static_cast<double>(checker_.due());
     return {.queries = oracle_->queries(),
             .terms = static_cast<std::int64_t>(findings_.term_count()),
             .noisy = rounding_.noisy(),
@@ -159,7 +161,7 @@ class Searcher {
 
   Result finish() {
     const Evidence evidence{.tolerance = tolerance_used(),
-                            .reproduces_all = !rounding_.noisy(),
+                            .reproduces_all = findings_.open_count() == 0 && !rounding_.noisy(),
                             .checks = checker_.passed()};
     if (judge(*oracle_, evidence) != Status::exact) return give_up();
     // The latest answers are the checks, or else all that there are.

@@ -28,6 +28,7 @@ class Strategy {
   /// The density at which random masks first changed f, or 0 if single features did.
   void begin_at(double density) {
     first_density_ = density;
+    answers_before_ = findings_->size();
     if (density > 0) shrinker_.set_density(0.75 * density);
   }
 
@@ -44,7 +45,10 @@ class Strategy {
   [[nodiscard]] double missing_terms() const {
     if (refining_ && refiner_) return refiner_->missing_terms();
     // About one term is missing inside a probe, and few terms have more than four features.
-    return 1 / std::pow(shrinker_.density(), std::min(priors_->mean_degree(), 4.0));
+    const double within_reach =
+        1 / std::pow(shrinker_.density(), std::min(priors_->mean_degree(), 4.0));
+    // In tree models, at least twice as many lie deeper.
+    return priors_->tree_like() && !shrinker_.probes_ran_dry() ? 3 * within_reach : within_reach;
   }
 
   /// Requests a round. It requests nothing if every answer is reproduced and probes have run dry,
@@ -58,7 +62,7 @@ class Strategy {
  private:
   [[nodiscard]] bool refining_would_pay() const {
     constexpr std::size_t least_features = 20;  // below, a hunt takes only a few queries
-    constexpr std::size_t trial = 64;           // queries in which hunts find a tree's first terms
+    constexpr std::size_t trial = 48;           // queries in which hunts find a tree's first terms
     constexpr std::size_t slow = 3;             // queries a term
     constexpr std::size_t many_open = 256;      // a few leftovers are not worth a second survey
     const std::size_t terms = findings_->terms().size();
@@ -68,10 +72,11 @@ class Strategy {
       return false;
     }
     // Trees always have single features among their terms. Among this many larger terms they would
-    // have shown both signs, or cancellations.
+    // have shown both signs, and terms inside each other.
     const std::size_t larger = terms - priors_->singles();
     if (priors_->singles() == 0) return true;
-    return priors_->one_sign() ? larger >= 8 || terms >= 64 : larger >= 24;
+    return priors_->one_sign() ? larger >= 8 || terms >= 64
+                               : larger >= 24 && 2 * priors_->nested() < larger;
   }
 
   void begin_refining() {

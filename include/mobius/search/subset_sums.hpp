@@ -1,8 +1,8 @@
 // Which outcome of each coin explains a few weighings?
 //
 // A coin takes one of a few values, and a weighing is the sum of some coins. A random combination
-// of the weighings makes that one subset-sum problem, which is solved by meeting in the middle
-// (Horowitz and Sahni, 1974): list the sums of each half of the coins in order, and match them.
+// of the weighings makes that one subset-sum problem, which is solved by meeting in the middle:
+// list the sums of each half of the coins in order, and match them.
 // Twenty coins take two lists of 1,024 sums.
 #pragma once
 

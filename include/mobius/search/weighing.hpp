@@ -176,7 +176,7 @@ class Weighing {
       constexpr double bits_each = 2.4;                                      // at best
       double doubt = (bits(group) - static_cast<double>(group.size())) / 2;  // from splits
       for (const std::size_t j : group) doubt += 4 * parts_[j].survival * (1 - parts_[j].survival);
-      const double left_to_choice = scales_.findings->hurried() ? 6.0 : 10;  // bits
+      const double left_to_choice = scales_.findings->hurried() ? 6 : 10;  // bits
       const auto count = static_cast<int>(std::ceil((doubt - left_to_choice) / bits_each));
       for (int k = 0; k < count; ++k) request(halving(removed, group));
     }
