@@ -6,8 +6,10 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <mobius/dense/dense.hpp>
@@ -31,13 +33,34 @@ inline bool can_ask_everything(const Oracle& oracle) {
   return oracle.n() <= limits::dense_features && oracle.unasked() <= allowed;
 }
 
-/// A sparse f can look dense at first. Only a budget beyond Fit's steepest gains pays for doubt.
+/// How many features change f on their own, going by those that were asked alone.
+inline double influential_features(const Oracle& oracle) {
+  Mask mask(oracle.n());
+  const std::optional<double> none = oracle.known(mask);
+  double asked = 0;
+  double influential = 0;
+  for (std::size_t i = 0; i < oracle.n(); mask.reset(i++)) {
+    const std::optional<double> alone = oracle.known(mask.set(i));
+    asked += alone ? 1 : 0;
+    influential += alone && alone != none ? 1 : 0;
+  }
+  return static_cast<double>(oracle.n()) * influential / std::max(asked, 1.0);
+}
+
+/// How long Search may go on although f looks dense, which a sparse f can do at first.
 inline std::int64_t queries_for_doubt(const Oracle& oracle) {
-  constexpr std::int64_t steepest_gains = 2048;
-  const std::int64_t budget = oracle.options().budget.value_or(3 * fit_bound);
-  const std::int64_t masks = std::int64_t{1} << std::min<std::size_t>(oracle.n(), 62);
   // Where all 2^n masks fit the budget, doubt costs no query, only rounds.
-  return can_ask_everything(oracle) ? masks / 2 : (budget - steepest_gains) / 8;
+  if (can_ask_everything(oracle)) return (oracle.queries() + oracle.unasked()) / 2;
+  // An f that is dense in a few features is sparse in all of them.
+  constexpr std::size_t most_n = 256;  // beyond it, a dozen singles cannot show that they are few
+  const std::int64_t budget = oracle.options().budget.value_or(3 * fit_bound);
+  if (oracle.n() <= most_n &&
+      std::exp2(influential_features(oracle) + 1) <= static_cast<double>(budget - least_checks)) {
+    return budget / 2;
+  }
+  // Otherwise only a budget beyond Fit's steepest gains pays for doubt.
+  constexpr std::int64_t steepest_gains = 2048;
+  return (budget - steepest_gains) / 8;
 }
 
 /// Search's own forecast counts only the terms that it can see so far. Where small terms come
@@ -46,7 +69,7 @@ inline std::int64_t queries_for_doubt(const Oracle& oracle) {
 inline std::int64_t expected_remaining(const Oracle& oracle, const SearchReport& report) {
   constexpr std::int64_t unseen_per_seen = 6;  // about the least among tree ensembles
   const bool small_terms_abound = 10 * report.terms >= report.queries;
-  const bool early = oracle.budget() <= fit_bound && 4 * report.queries < oracle.budget();
+  const bool early = oracle.budget() <= fit_bound && 8 * report.queries < oracle.budget();
   if (!small_terms_abound || !early) return report.least_remaining;
   return least_checks + unseen_per_seen * (report.least_remaining - least_checks);
 }
