@@ -121,6 +121,11 @@ struct Answers {
 
 inline Answers ask_design(Oracle& oracle, const Design& design, std::int64_t checks) {
   const std::size_t before_checks = design.size();
+  const auto n = static_cast<std::int64_t>(design.n());
+  const std::int64_t all_masks = count_small_masks(n, n);
+  if (std::cmp_less(all_masks - checks, before_checks)) {  // at a small n, unasked masks run out
+    checks = std::min(checks, all_masks - design.count_distinct());
+  }
   Answers answers{std::vector<double>(before_checks + static_cast<std::size_t>(checks))};
   Design::Writer writer(design);
   const auto source = [&](std::size_t i, Mask& mask) {
@@ -129,14 +134,12 @@ inline Answers ask_design(Oracle& oracle, const Design& design, std::int64_t che
       Random random(oracle.options().seed, 0xc4ec);
       answers.checks = draw_checks(oracle, checks, random);
     }
-    // At a small n the unasked masks run out. A repeat fills the place, and costs nothing.
-    const std::size_t check = i - before_checks;
-    mask = check < answers.checks.size() ? answers.checks[check] : design.scoring().front();
+    mask = answers.checks[i - before_checks];
   };
   const std::size_t answered = oracle.ask(answers.values.size(), source, answers.values);
   answers.complete = answered == answers.values.size();
-  answers.values.resize(std::min(answered, before_checks + answers.checks.size()));
-  answers.checks.resize(answers.values.size() - std::min(answered, before_checks));
+  answers.values.resize(answered);
+  answers.checks.resize(answered - std::min(answered, before_checks));
   return answers;
 }
 
