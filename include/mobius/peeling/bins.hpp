@@ -132,8 +132,7 @@ class Bins {
     const auto samples = static_cast<std::int64_t>(group_.samples());
     detail::require_between("the number of answers", std::ssize(values_), samples, samples);
     dense_forward(values_, group_.width());
-    // A mask that several delays share has one answer, so that part of the noise is not
-    // independent.
+    // Delays that give the same mask share one answer, so their noise is not independent.
     constexpr double deviations = 4;  // exceeded in one bin of 16,000
     std::vector<double> shared(size());
     for (std::size_t l = 0; l < size() && noise.deviation > 0; ++l) shared[l] = group_.repeats(l);
@@ -181,7 +180,7 @@ class Bins {
 
  private:
   [[nodiscard]] std::size_t start(std::size_t j) const {
-    if (j >= size()) throw std::out_of_range("mobius: there is no such bin");
+    if (j >= size()) throw std::invalid_argument("mobius: a bin's index must be below 2^b");
     return j * group_.width();
   }
 

@@ -61,9 +61,12 @@ inline TestMatrix group_testing_delays(std::size_t n, std::int64_t max_degree, s
   std::vector<std::vector<int>> rows(static_cast<std::size_t>(count));
   const std::size_t weight =
       detail::smt::half_hitting_share(rows.size(), static_cast<std::size_t>(max_degree));
+  detail::require_between("the number of ones in D",
+                          static_cast<std::int64_t>(detail::checked_feature_count(n) * weight), 0,
+                          limits::queries);
   detail::Random random(seed, 0xde1a4);
   Mask column(rows.size());
-  for (int feature = 0; std::cmp_less(feature, detail::checked_feature_count(n)); ++feature) {
+  for (int feature = 0; std::cmp_less(feature, n); ++feature) {
     random.fill_count(column, weight);
     detail::for_each_bit(column.words(), [&](std::size_t p) { rows[p].push_back(feature); });
   }

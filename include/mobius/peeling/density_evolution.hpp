@@ -1,6 +1,5 @@
 // Density evolution: what peeling recovers as K grows, for terms that hash evenly.
-// (Luby, Mitzenmacher, Shokrollahi and Spielman, 2001; applied to this decoder by Kang et al.,
-// 2024.)
+// Luby, Mitzenmacher, Shokrollahi and Spielman, 2001; for this decoder, Kang et al., 2024.
 //
 // A bin of group c holds a Poisson number of other terms, with mean K / 2^b. It frees a term when
 // fewer than r of those are still unknown, r being the decoder's capacity. So the chance q_c that

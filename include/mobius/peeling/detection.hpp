@@ -11,6 +11,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <utility>
@@ -106,6 +107,16 @@ inline std::optional<peeling::Decoded> decode_sighting(const peeling::Group& gro
   return decode_tests(tests_of(group, bin_outcomes(group, j), sighting.hit), max_degree);
 }
 
+/// Whether a group tells the term from all others, were there no noise. One that is far larger than
+/// the group was made for is hit by every delay, as countless others are.
+inline bool is_identifiable(const peeling::Group& group, std::span<const int> features,
+                            std::size_t max_degree) {
+  const Sighting sighting{0, group.delays().outcomes(features)};
+  const auto decoded =
+      decode_sighting(group, bin_of(group.aliasing(), features), sighting, max_degree);
+  return decoded && decoded->certain && decoded->features.size() == features.size();
+}
+
 /// The term with these features, if it stands out from the noise and leaves bin j empty.
 inline std::optional<Term> fit_single(const peeling::Bins& bins, std::size_t j,
                                       std::vector<int> features) {
@@ -130,8 +141,10 @@ inline std::optional<Term> find_noisy_single(const peeling::Bins& bins, std::siz
   }
   const peeling::Noise noise = bins.noise(j);
   SoftDecoder decoder(bins.group(), j, bins[j], noise.deviation + noise.rounding, max_degree);
+  decoder.expect_sign_of(std::accumulate(bins[j].begin(), bins[j].end(), 0.0));
   const std::optional<SoftTerm>& found = decoder.search(starts).in_bin;
-  return found ? fit_single(bins, j, found->features) : std::nullopt;
+  std::optional<Term> term = found ? fit_single(bins, j, found->features) : std::nullopt;
+  return term && is_identifiable(bins.group(), term->features, max_degree) ? term : std::nullopt;
 }
 
 }  // namespace detail::smt

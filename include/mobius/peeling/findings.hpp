@@ -153,7 +153,12 @@ class Findings {
     LeastSquares fit(entries_.size(), unit_);
     constexpr std::size_t unused = ~std::size_t{0};
     std::vector<std::size_t> numbers(bins(), unused);
+    std::vector<std::uint8_t> occupied(bins());
+    for (const Entry& entry : entries_) {
+      for (const std::size_t bin : entry.bins) occupied[bin] |= entry.term.value != 0 ? 1 : 0;
+    }
     for (std::size_t bin = 0; bin < bins(); ++bin) {
+      if (occupied[bin] == 0) continue;
       const Place at = place(bin);
       const double expected = at.bins.noise(at.j).deviation + at.bins.noise(at.j).rounding;
       const double seen = root_mean_square(at.bins[at.j], unit_);

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -19,6 +20,7 @@
 #include <mobius/peeling/recovery.hpp>
 #include <mobius/peeling/rounding.hpp>
 #include <mobius/peeling/sizing.hpp>
+#include <mobius/peeling/suspects.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/entry.hpp>
 #include <mobius/query/oracle.hpp>
@@ -41,6 +43,16 @@ inline void require_budget_for(const Oracle& oracle, const Layout& layout) {
                                    " at n = " + std::to_string(n));
 }
 
+/// One round repeats no mask. But once every bin is explained, held-out answers differ from the
+/// terms by little more than their noise.
+inline double held_out_noise(const Design& design, const Recovery& recovery) {
+  const std::size_t count = std::min(design.scoring().size(), recovery.errors.size());
+  const std::span<const double> errors = std::span(recovery.errors).first(count);
+  const double largest = largest_magnitude(errors);
+  if (recovery.unresolved > 0 || largest <= recovery.tolerance) return 0;
+  return root_mean_square(errors, largest);
+}
+
 inline std::string advise(const Peeling& method, const Layout& layout, const Recovery& recovery,
                           bool stopped) {
   if (stopped) return "The run was stopped, so terms may be missing. Let it finish.";
@@ -52,7 +64,7 @@ inline std::string advise(const Peeling& method, const Layout& layout, const Rec
                            ? std::to_string(recovery.unresolved) + " of " +
                                  std::to_string(recovery.bins) +
                                  " bins could not be resolved, so only the sure terms are given. "
-                           : "The terms fit the design's bins, but not every answer. ";
+                           : "The terms found miss some answers, so only the sure ones are given. ";
   advice += method.bits ? "Raise bits or groups"
                         : "Raise sparsity above " + std::to_string(layout.sparsity);
   advice += method.max_degree ? " or max_degree above " + std::to_string(*method.max_degree)
@@ -88,10 +100,16 @@ inline Result run(Oracle& oracle, const Peeling& method) {
   smt::Recovery recovery = smt::recover_past_rounding(
       design, answers, method.noise, oracle, {.max_degree = method.max_degree, .proceed = proceed});
 
+  if (answers.complete && method.noise == 0 && recovery.unresolved == 0 &&
+      !recovery.reproduces_all()) {
+    smt::drop_suspects(design, answers, recovery);
+  }
+  const double seen_noise = method.noise > 0 ? smt::held_out_noise(design, recovery) : 0;
   const Evidence evidence{recovery.tolerance, answers.complete && recovery.reproduces_all(),
                           std::ssize(answers.checks)};
   Result result =
       conclude(oracle, Method::peeling, std::move(recovery.spectrum), evidence, recovery.r2);
+  result.noise = seen_noise;
   if (result.status != Status::exact && result.advice.empty()) {
     result.advice = smt::advise(method, layout, recovery, stopped);
   }

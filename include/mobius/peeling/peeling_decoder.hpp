@@ -58,8 +58,11 @@ class PeelingDecoder {
         findings_(groups),
         agenda_(findings_.bins()),
         guesses_(findings_.bins()),
-        resting_(findings_.bins()),
-        peels_left_(most_peels_per_bin * findings_.bins()) {}
+        resting_(findings_.bins()) {
+    for (std::size_t bin = 0; bin < findings_.bins(); ++bin) {
+      most_peels_ += findings_.is_noisy(bin) ? most_peels_per_noisy_bin : most_peels_per_bin;
+    }
+  }
 
   peeling::Peeled run() && {
     for (std::size_t bin = 0; bin < findings_.bins(); ++bin) agenda_.schedule(bin, Effort::single);
@@ -87,11 +90,14 @@ class PeelingDecoder {
  private:
   static constexpr int most_retries = 6;  // a turn for each group of a tier
   static constexpr int most_refits = 6;   // at 0 dB, the fourth finds nothing new
-  // These two end any cycle of wrong terms and their corrections.
+  // These end any cycle of wrong terms and their corrections.
   static constexpr std::size_t most_peels_per_bin = 64;
-  static constexpr int most_peels_per_term = 4;  // between two refits
+  static constexpr std::size_t most_peels_per_noisy_bin = 8;  // which is never retried
+  static constexpr int most_peels_per_term = 5;               // between two retries
   // With D = I every pattern spells some term. Unrelated terms do not agree on this many hits.
   static constexpr std::size_t convincing_hits = 16;
+
+  [[nodiscard]] bool is_spent() const { return peels_made_ >= most_peels_; }
 
   /// Peels until no bin yields a term, even once all values have been refitted.
   void peel_all() {
@@ -102,33 +108,31 @@ class PeelingDecoder {
     findings_.refit();
     if (revise_noisy_terms(findings_, max_degree_)) findings_.refit();
     wake_changed_bins();
-    peels_.clear();
-    peels_left_at_refit_ = peels_left_;
+    peels_at_refit_ = peels_made_;
   }
 
   /// Works through the agenda. True if that found anything.
   bool work() {
     constexpr std::size_t poll_interval = 256;  // bins; some milliseconds
-    const std::size_t at_start = peels_left_;
+    const std::size_t at_start = peels_made_;
     while (const std::optional<Agenda::Task> task = agenda_.next()) {
-      if (peels_left_ == 0) return false;
+      if (is_spent()) return false;
       if (task->effort != Effort::single && resting_[task->bin] != 0) continue;
       // Errors in the values make a bin look crowded. Refit before the costliest effort, but only
-      // each time that the terms have grown by an eighth, which keeps the total cost linear.
-      if (task->effort == Effort::pursuit &&
-          8 * (peels_left_at_refit_ - peels_left_) > findings_.entries().size()) {
+      // each time that the peels have grown by an eighth, which keeps refits few.
+      if (task->effort == Effort::pursuit && 8 * (peels_made_ - peels_at_refit_) > peels_made_) {
         agenda_.schedule(task->bin, Effort::single);
         refit();
         continue;
       }
-      const std::size_t before = peels_left_;
+      const std::size_t before = peels_made_;
       examine(task->bin, task->effort);
-      agenda_.record(task->effort, peels_left_ < before);
+      agenda_.record(task->effort, peels_made_ > before);
       if (++examined_ % poll_interval == 0 && options_->proceed && !options_->proceed()) {
-        peels_left_ = 0;
+        most_peels_ = 0;
       }
     }
-    return peels_left_ < at_start;
+    return peels_made_ > at_start;
   }
 
   void examine(std::size_t bin, Effort effort) {
@@ -149,9 +153,13 @@ class PeelingDecoder {
     const int starts = effort == Effort::single ? 1 : thorough_starts;
     if (effort == Effort::pursuit) {
       for (const Term& term : Pursuit(at.bins, at.j, max_degree_).solve(capacity_)) {
-        peel(term, {bin, effort, false});
+        if (is_identifiable(at.bins.group(), term.features, max_degree_) &&
+            !is_vetoed(findings_, term, at.group)) {
+          peel(term, {bin, effort, false});
+        }
       }
-    } else if (const auto term = find_noisy_single(at.bins, at.j, max_degree_, starts)) {
+    } else if (const auto term = find_noisy_single(at.bins, at.j, max_degree_, starts);
+               term && !is_vetoed(findings_, *term, at.group)) {
       peel(*term, {bin, effort, redundant});
     } else if (effort == Effort::single) {
       agenda_.schedule(bin, Effort::few);
@@ -218,11 +226,11 @@ class PeelingDecoder {
     const Findings::Entry& entry = findings_.entries()[k];
     const bool known = absent || (entry.term.value != 0 && entry.origin.proven);
     contradicted_ = contradicted_ || (known && origin.proven && !findings_.is_noisy(origin.bin));
-    if (absent || peels_left_ == 0) return;
+    if (absent || is_spent()) return;
     peels_.resize(findings_.entries().size());
     if (++peels_[k] > most_peels_per_term) return;
     findings_.peel(k, term.value, origin);
-    --peels_left_;
+    ++peels_made_;
     wake_changed_bins();
   }
 
@@ -237,7 +245,7 @@ class PeelingDecoder {
   bool take_back_doubtful() {
     std::vector<std::size_t> doubtful;
     bool rested = false;
-    for (std::size_t k = 0; k < findings_.entries().size() && peels_left_ > 0; ++k) {
+    for (std::size_t k = 0; k < findings_.entries().size() && !is_spent(); ++k) {
       const Findings::Entry& entry = findings_.entries()[k];
       if (entry.term.value == 0 || findings_.is_noisy(entry.origin.bin) ||
           findings_.resolved_bins(entry) == entry.bins.size()) {
@@ -250,6 +258,7 @@ class PeelingDecoder {
     }
     if (!rested) return false;
     for (const std::size_t k : doubtful) findings_.take_back(k);
+    peels_.clear();
     wake_changed_bins();
     return true;
   }
@@ -275,8 +284,9 @@ class PeelingDecoder {
   std::vector<std::vector<Term>> guesses_;  // by bin
   std::vector<std::uint8_t> resting_;       // by bin: it may only be read as empty or single
   std::vector<int> peels_;                  // by entry of the findings
-  std::size_t peels_left_;
-  std::size_t peels_left_at_refit_ = peels_left_;
+  std::size_t most_peels_ = 0;
+  std::size_t peels_made_ = 0;
+  std::size_t peels_at_refit_ = 0;
   std::size_t examined_ = 0;
   bool may_guess_ = true;
   bool contradicted_ = false;  // a bin without noise has disagreed with what was known

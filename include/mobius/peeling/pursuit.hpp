@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <utility>
@@ -28,6 +29,7 @@ class Pursuit {
         bin_(j),
         max_degree_(max_degree),
         noise_(bins.noise(j)),
+        values_(bins[j]),
         residual_(bins[j].begin(), bins[j].end()),
         unit_(largest_magnitude(residual_)) {}
 
@@ -35,7 +37,7 @@ class Pursuit {
   std::vector<Term> solve(std::size_t most_terms) && {
     for (std::size_t round = 0; round < std::min(most_terms, most_rounds) && add_term(); ++round) {
       for (int sweep = 0; sweep < most_sweeps && !is_empty(residual_, noise_); ++sweep) {
-        if (!exchange()) break;
+        if (!extend_all() && !exchange()) break;
       }
       if (!is_empty(residual_, noise_)) continue;
       while (drop_spare_term()) {
@@ -123,6 +125,37 @@ class Pursuit {
     return true;
   }
 
+  /// Adds one feature to all terms, if that fits better. Where terms cancel, as in x0·x1 - x0·x2,
+  /// their common feature improves none of them alone.
+  bool extend_all() {
+    const auto is_full = [&](const Term& term) { return term.features.size() >= max_degree_; };
+    if (terms_.size() < 2 || std::any_of(terms_.begin(), terms_.end(), is_full)) return false;
+    Mask allowed(group_->n());
+    peeling::aliasing_mask(group_->aliasing(), bin_, allowed);
+    const double scale = deviation();
+    double best_gain = 2 * std::log(static_cast<double>(group_->n()));  // the feature's prior cost
+    std::optional<int> best;
+    for (const int feature : allowed.features()) {
+      double gain = 0;
+      for (const std::uint32_t p : group_->delays().column(feature)) {
+        const double before = residual_[p + 1] / scale;
+        const double after = values_[p + 1] / scale;
+        gain += before * before - after * after;
+      }
+      if (gain <= best_gain) continue;
+      best_gain = gain;
+      best = feature;
+    }
+    if (!best) return false;
+    for (const std::uint32_t p : group_->delays().column(*best)) residual_[p + 1] = values_[p + 1];
+    for (Term& term : terms_) {
+      const auto place = std::lower_bound(term.features.begin(), term.features.end(), *best);
+      if (place == term.features.end() || *place != *best) term.features.insert(place, *best);
+    }
+    settle();
+    return true;
+  }
+
   /// Gives each term in turn back to the residual and decodes it anew. True if any changed.
   bool exchange() {
     bool changed = false;
@@ -159,6 +192,7 @@ class Pursuit {
   std::size_t bin_;
   std::size_t max_degree_;
   peeling::Noise noise_;
+  std::span<const double> values_;
   std::vector<double> residual_;
   double unit_;
   std::vector<Term> terms_;

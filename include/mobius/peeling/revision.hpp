@@ -1,9 +1,12 @@
-// Under noise, one bin can get a feature of a term wrong. Once its other bins have been cleared,
-// the term is decoded again from each, and all groups together choose the likeliest version.
+// Under noise, one bin can get a term wrong, so the other groups have a say. Before a term is
+// peeled, they may veto it. Once its other bins have been cleared, it is decoded again from each,
+// and all groups together choose the likeliest version.
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <numeric>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -13,6 +16,31 @@
 #include <mobius/peeling/soft_delays.hpp>
 
 namespace mobius::detail::smt {
+
+/// Whether the bins of the other groups are far likelier without the term than with it. Whatever
+/// else they hold counts as noise.
+inline bool is_vetoed(const Findings& findings, const Term& term, std::size_t source_group) {
+  constexpr double veto = -6;  // nats; a true term falls below it once in 4,000 times at worst
+  double ratio = 0;
+  for (std::size_t c = 0; c < findings.groups().size(); ++c) {
+    if (c == source_group) continue;
+    const peeling::Bins& bins = findings.groups()[c];
+    const std::size_t j = bin_of(bins.group().aliasing(), term.features);
+    const auto width = static_cast<double>(bins[j].size());
+    const peeling::Signature shows = bins.group().signature(term.features);
+    const double shown = times_shown(shows);
+    if (3 * shown < width) continue;  // a group for smaller terms, where large ones all look alike
+    const double mean = std::accumulate(bins[j].begin(), bins[j].end(), 0.0) / width;
+    std::vector<double> centred(bins[j].begin(), bins[j].end());
+    for (double& value : centred) value -= mean;
+    const double deviation = std::max(bins.noise(j).deviation + bins.noise(j).rounding,
+                                      root_mean_square(centred, findings.unit()));
+    const double size = term.value / deviation;
+    ratio +=
+        size * (sum_where(centred, shows) / deviation - size * shown * (1 - shown / width) / 2);
+  }
+  return ratio < veto;
+}
 
 /// A term with the value that all groups give it.
 struct WeighedTerm {
@@ -47,6 +75,7 @@ inline bool revise(Findings& findings, std::size_t k, std::size_t max_degree) {
     if (noise.deviation == 0) continue;
     SoftDecoder decoder(at.bins.group(), at.j, at.bins[at.j], noise.deviation + noise.rounding,
                         max_degree);
+    decoder.expect_sign_of(old.term.value);
     const std::optional<SoftTerm>& version = decoder.improve(old.term.features).in_bin;
     if (!version || version->features == old.term.features) continue;
     WeighedTerm other = weigh(findings, version->features);

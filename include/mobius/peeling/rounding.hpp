@@ -60,8 +60,7 @@ inline double typical_error(const std::vector<std::vector<double>>& sample, doub
   return quartile(std::move(errors), 3);
 }
 
-/// A bound on the rounding of the first group's answers, if that is below `ceiling`; 0 if none
-/// shows.
+/// A bound on the rounding of the first group's answers, at most `ceiling`; 0 if none shows.
 inline double measure_rounding(const Design& design, const Answers& answers, double ceiling) {
   constexpr double deviations = 10;  // the largest answers are rounded more than the typical one
   if (design.groups().empty() || ceiling == 0) return 0;
@@ -117,6 +116,7 @@ inline Recovery recover_past_rounding(const Design& design, const Answers& answe
   // Bins allow for errors that grow as their deviation does. That needs a bound of many deviations,
   // which an inferred tolerance is; a given one may be nearly reached by every answer.
   if (const auto given = oracle.options().tolerance) return attempt(*given, 3 * *given);
+  if (precision.spread() == 0) return recover(design, answers, {}, options);
   if (deviation > 0) return attempt(precision.tolerance(), precision.tolerance());
 
   const auto decode_at = [&](double tolerance) {

@@ -140,8 +140,7 @@ inline Tier size_tier(std::int64_t n, std::int64_t terms, std::optional<std::int
 inline void add_lower_tiers(Layout& layout, std::int64_t n, const Peeling& method) {
   const std::optional<std::int64_t> top = layout.tiers.front().degree;
   const std::int64_t highest = top ? 2 * *top / 3 : n / 4;  // the top tier serves what lies above
-  // Room for a handful of terms everywhere; and, below a bound t, for degrees spread evenly up to
-  // t.
+  // Room for a handful of terms everywhere, and for degrees that spread evenly up to a bound.
   const std::int64_t handful =
       std::min<std::int64_t>(layout.sparsity, relies_on_distinct_values(method) ? 32 : 8);
   std::int64_t degree = 1;

@@ -37,6 +37,18 @@ struct SoftResult {
   SoftTerm best{};                   ///< the best of all, which may lack some of the index's bits
 };
 
+/// Adds the features that are rows of H by themselves and whose bit of j is set.
+inline std::vector<int> with_told_features(const peeling::TestMatrix& aliasing, std::size_t j,
+                                           std::span<const int> features) {
+  std::vector<int> all(features.begin(), features.end());
+  for (std::size_t p = 0; p < aliasing.rows(); ++p) {
+    const std::span<const int> row = aliasing.row(p);
+    if (((j >> p) & 1U) == 0 || row.size() != 1) continue;
+    if (std::find(all.begin(), all.end(), row.front()) == all.end()) all.push_back(row.front());
+  }
+  return all;
+}
+
 class SoftDecoder {
  public:
   /// `values` are those of bin j, or what other terms leave of them; `deviation` is σ. With `stem`,
@@ -45,13 +57,13 @@ class SoftDecoder {
               double deviation, std::size_t max_degree, std::span<const int> stem = {})
       : group_(&group),
         bin_(j),
-        stem_(stem),
-        stem_bin_(peeling::bin_of(group.aliasing(), stem)),
-        room_(max_degree - std::min(max_degree, stem.size())),
+        stem_(with_told_features(group.aliasing(), j, stem)),
+        stem_bin_(peeling::bin_of(group.aliasing(), stem_)),
+        room_(max_degree - std::min(max_degree, stem_.size())),
         centred_(values.size()),
         hits_(values.size()),
         removable_(group.n()) {
-    const peeling::Signature shows = group.signature(stem);
+    const peeling::Signature shows = group.signature(stem_);
     width_ = shown_.count = times_shown(shows);
     const double mean = sum_where(values, shows) / width_;
     for (std::size_t p = 0; p < values.size(); ++p) {
@@ -60,7 +72,7 @@ class SoftDecoder {
     }
     Mask allowed(group.n());
     peeling::aliasing_mask(group.aliasing(), j, allowed);
-    for (const int feature : stem) allowed.reset(static_cast<std::size_t>(feature));
+    for (const int feature : stem_) allowed.reset(static_cast<std::size_t>(feature));
     for (const int feature : allowed.features()) {
       candidates_.push_back({feature, peeling::bin_of(group.aliasing(), {&feature, 1})});
       Total total;
@@ -73,6 +85,10 @@ class SoftDecoder {
     feature_cost_ = std::log(1 + static_cast<double>(candidates_.size()) /
                                      static_cast<double>(std::max<std::size_t>(1, max_degree)));
   }
+
+  /// Rules out terms of the other sign than `value`. With the offset free, the values at which a
+  /// term hides would fit as well as those at which it shows.
+  void expect_sign_of(double value) { sign_ = value < 0 ? -1 : 1; }
 
   /// The best terms so far, after `starts` more searches, each from another first feature.
   const SoftResult& search(int starts) {
@@ -125,6 +141,7 @@ class SoftDecoder {
 
   [[nodiscard]] double likelihood_ratio(Total shown) const {
     const double contrast = shown.count * (width_ - shown.count);
+    if (sign_ * shown.sum < 0) return 0;
     return contrast > 0 ? shown.sum * shown.sum * width_ / (2 * contrast) : 0;
   }
 
@@ -201,7 +218,7 @@ class SoftDecoder {
   }
 
   void consider() {
-    SoftTerm term{{stem_.begin(), stem_.end()}, score()};
+    SoftTerm term{stem_, score()};
     for (const std::size_t i : chosen_) term.features.push_back(candidates_[i].feature);
     std::sort(term.features.begin(), term.features.end());
     if (chosen_bin() == bin_ && (!result_.in_bin || term.score > result_.in_bin->score)) {
@@ -212,9 +229,10 @@ class SoftDecoder {
 
   const peeling::Group* group_;
   std::size_t bin_;
-  std::span<const int> stem_;
+  std::vector<int> stem_;
   std::size_t stem_bin_;
   std::size_t room_;  // for features beyond the stem
+  double sign_ = 0;
   double width_ = 0;
   double feature_cost_ = 0;
   std::vector<Candidate> candidates_;  // the features that the bin's index allows

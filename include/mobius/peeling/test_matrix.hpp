@@ -1,6 +1,5 @@
 // A Boolean matrix with a column for each feature. Both designs of the sparse Möbius transform, H
-// and D, are of this kind. Each row is a group test: it hits the terms that share a feature with
-// it.
+// and D, are of this kind. Each row is a group test, which hits the terms that it overlaps.
 #pragma once
 
 #include <algorithm>
