@@ -1,0 +1,196 @@
+// usage: peeling [folder of .terms files] [seeds]
+//
+// Peeling's queries, successes and own CPU time: on exactly sparse functions, under noise, where it
+// fails, and as K and n grow.
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include <mobius/peeling/peeling.hpp>
+
+#include "peeling/experiment.hpp"
+#include "support/compare.hpp"
+#include "support/data.hpp"
+
+namespace {
+
+using mobius::Peeling;
+using mobius::Spectrum;
+using support::Values;
+using Draw = std::function<Spectrum(std::uint64_t)>;
+
+/// Keeps the functions here apart from those of the tests.
+constexpr std::uint64_t first_seed = 1000;
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
+
+Peeling true_hints(const Spectrum& f, bool distinct) {
+  std::int64_t degree = 0;
+  for (const mobius::Term& term : f) degree = std::max(degree, std::ssize(term.features));
+  Peeling method{.sparsity = std::ssize(f), .distinct_values = distinct};
+  if (2 * degree < static_cast<std::int64_t>(f.n())) method.max_degree = degree;
+  return method;
+}
+
+void print_exact_header(const char* title) {
+  std::printf(
+      "\n### %s\n\n| function | `distinct_values` | exact | most queries | own ms |\n"
+      "|---|---|--:|--:|--:|\n",
+      title);
+}
+
+void print_exact(const std::string& name, const Draw& draw, bool distinct, int seeds) {
+  int exact = 0;
+  std::int64_t queries = 0;
+  std::vector<double> times;
+  for (std::uint64_t seed = first_seed; seed < first_seed + seeds; ++seed) {
+    const Spectrum f = draw(seed);
+    const auto [result, seconds] = experiment::run(f, true_hints(f, distinct), seed);
+    const bool right = support::compare(result.spectrum, f).within(1e-9);
+    exact += right && result.status == mobius::Status::exact ? 1 : 0;
+    queries = std::max(queries, result.queries);
+    times.push_back(1000 * seconds);
+  }
+  std::printf("| %s | %s | %d of %d | %s | %.1f |\n", name.c_str(), distinct ? "yes" : "no", exact,
+              seeds, std::to_string(queries).c_str(), median(times));
+}
+
+Draw synthetic(std::size_t n, std::size_t terms, std::size_t degree, Values values) {
+  return [=](std::uint64_t seed) {
+    return degree == 0 ? support::any_degree(n, terms, seed, values)
+                       : support::low_degree(n, terms, degree, seed, values);
+  };
+}
+
+std::string describe(std::size_t n, std::size_t terms, std::size_t degree) {
+  return "n = " + std::to_string(n) + ", K = " + std::to_string(terms) +
+         (degree == 0 ? ", any degree" : ", t = " + std::to_string(degree));
+}
+
+struct Size {
+  std::size_t n;
+  std::size_t terms;
+  std::size_t degree;
+};
+
+void print_fresh(int seeds) {
+  print_exact_header("A new function for each seed");
+  for (const auto [n, terms, degree] :
+       {Size{100, 500, 0}, Size{500, 500, 10}, Size{1000, 100, 10}, Size{100, 400, 4}}) {
+    const std::string name = describe(n, terms, degree);
+    print_exact(name, synthetic(n, terms, degree, Values::generic), true, seeds);
+    print_exact(name + ", values ±1", synthetic(n, terms, degree, Values::signs), false, seeds);
+  }
+  for (const std::size_t gates : {171, 323}) {
+    const auto draw = [=](std::uint64_t seed) {
+      return experiment::circuit(gates / 5, gates, seed);
+    };
+    print_exact("circuit of " + std::to_string(gates) + " gates", draw, false, seeds);
+  }
+}
+
+void print_files(const std::filesystem::path& folder, int seeds) {
+  print_exact_header("Files");
+  for (const std::string prefix : {"uniform", "lowdeg", "signs", "hypergraph-c"}) {
+    for (const auto& path : support::files(folder, ".terms", prefix)) {
+      const Spectrum f = support::read_terms(path);
+      const auto same = [&](std::uint64_t) { return f; };
+      if (prefix == "uniform" || prefix == "lowdeg") print_exact(path.stem(), same, true, seeds);
+      print_exact(path.stem(), same, false, seeds);
+    }
+  }
+}
+
+void print_trees(const std::filesystem::path& folder) {
+  std::printf(
+      "\n### Tree models, with true hints\n\n"
+      "| file | K | queries | status | terms given | of which wrong | reported R² | true R² |\n"
+      "|---|--:|--:|---|--:|--:|--:|--:|\n");
+  for (const auto& path : support::files(folder, ".terms", "tree")) {
+    const Spectrum f = support::read_terms(path);
+    const mobius::Result result = experiment::run(f, true_hints(f, false), first_seed).result;
+    const auto wrong = std::count_if(
+        result.spectrum.begin(), result.spectrum.end(),
+        [&](auto& term) { return std::abs(term.value - f.coefficient(term.features)) > 1e-8; });
+    std::printf("| %s | %zu | %s | %s | %zu | %td | %.3f | %.3f |\n", path.stem().c_str(), f.size(),
+                std::to_string(result.queries).c_str(), to_string(result.status).data(),
+                result.spectrum.size(), wrong, result.r2, experiment::true_r2(result.spectrum, f));
+  }
+}
+
+/// Noise on the bins with that many `delays`; without any, noise on f.
+void print_noisy(Size size, std::int64_t delays, double decibels, int seeds) {
+  const double deviation = experiment::deviation_at(decibels);
+  const auto degree = static_cast<std::int64_t>(size.degree);
+  double missing = 0;
+  double spurious = 0;
+  double least_r2 = 1;
+  std::size_t samples = 0;
+  std::vector<double> times;
+  for (std::uint64_t seed = first_seed; seed < first_seed + seeds; ++seed) {
+    const Spectrum f = support::low_degree(size.n, size.terms, size.degree, seed, Values::signs);
+    Spectrum found;
+    if (delays > 0) {
+      auto groups = experiment::alias(f, {{9, 9, 9}, degree, delays}, seed);
+      experiment::add_noise(groups, deviation, seed);
+      const double start = experiment::cpu_seconds();
+      found = mobius::peeling::peel(groups, {.max_degree = degree}).spectrum;
+      times.push_back(experiment::cpu_seconds() - start);
+      samples = experiment::samples(groups);
+    } else {
+      const Peeling method{.sparsity = std::ssize(f), .max_degree = degree, .noise = deviation};
+      const experiment::Run run = experiment::run(f, method, seed);
+      found = run.result.spectrum;
+      times.push_back(run.own_seconds);
+      samples = static_cast<std::size_t>(run.result.queries);
+    }
+    const support::Difference difference = support::compare(found, f);
+    missing += static_cast<double>(difference.missing) / seeds;
+    spurious += static_cast<double>(difference.spurious) / seeds;
+    least_r2 = std::min(least_r2, experiment::true_r2(found, f));
+  }
+  std::printf("| %s | %s | %zu | %.0f | %d | %.1f%% | %.1f | %.4f | %.0f |\n",
+              describe(size.n, size.terms, size.degree).c_str(), delays > 0 ? "bins" : "f", samples,
+              decibels, seeds, 100 - 100 * missing / static_cast<double>(size.terms), spurious,
+              least_r2, 1000 * median(times));
+}
+
+void print_noise() {
+  std::printf(
+      "\n### Noise, with values ±1\n\n"
+      "| function | noise on | samples | SNR, dB | runs | terms found | false terms | lowest R² | "
+      "own ms |\n|---|---|--:|--:|--:|--:|--:|--:|--:|\n");
+  for (const double decibels : {0, 5, 10}) print_noisy({100, 400, 4}, 250, decibels, 10);
+  for (const std::size_t degree : {6, 12}) print_noisy({500, 500, degree}, 1000, 10, 5);
+  for (const double decibels : {10, 15, 20}) print_noisy({100, 400, 4}, 0, decibels, 3);
+}
+
+void print_growth() {
+  print_exact_header("Growth");
+  for (const auto [n, terms, degree] :
+       {Size{1000, 200, 4}, Size{1000, 2000, 4}, Size{1000, 20'000, 4}, Size{10'000, 200, 4},
+        Size{100'000, 200, 4}}) {
+    print_exact(describe(n, terms, degree), synthetic(n, terms, degree, Values::generic), true, 3);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::filesystem::path folder = argc > 1 ? argv[1] : "";
+  const int seeds = argc > 2 ? std::max(1, std::stoi(argv[2])) : 10;
+  if (!folder.empty()) print_files(folder, seeds);
+  print_fresh(seeds);
+  print_noise();
+  if (!folder.empty()) print_trees(folder);
+  print_growth();
+}
