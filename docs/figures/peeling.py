@@ -105,7 +105,7 @@ def low_degree(curves: Any) -> str:
             ax.plot(sizes, samples, style, color=colour, markersize=4, label=label)
             rows.append([f"{name}, t = {curve['degree']}", *(f"{y:,}" for y in samples)])
     for ax, title in zip(axes, ("Needed by the paper's decoder", "Asked by Peeling"), strict=True):
-        ax.set(title=title, xscale="log", xlabel="n", ylabel="samples", ylim=(0, 60_000))
+        ax.set(title=title, xscale="log", xlabel="n", ylabel="samples", ylim=(0, 50_000))
         ax.legend(frameon=False, ncols=2, loc="upper left")
     save(figure, "degree")
     return table(["Samples at n =", *(f"{n:,}" for n in sizes)], rows)
@@ -139,7 +139,7 @@ def times(sweeps: Any) -> str:
             ends = (points[0], points[-1])
             rows.append([name, *(f"{ms:,.1f} ms at {varied} = {x:,}" for x, ms in ends)])
         ax.set(xlabel=varied, ylabel="own CPU time, ms")
-        ax.legend(frameon=False, loc="lower right")
+        ax.legend(frameon=False, loc="lower right" if varied == "n" else (0.03, 0.6))
     axes[0].set_title("K = 100")
     save(figure, "time")
     return table(["Method", "Smallest", "Largest"], rows)

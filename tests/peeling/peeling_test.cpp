@@ -82,6 +82,13 @@ TEST_CASE("Peeling is exact on fresh functions, within its sample targets") {
   CHECK(result.r2 > 1 - 1e-12);
 }
 
+TEST_CASE("Large terms that crowd a lower tier do not pass for single ones") {
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    const Spectrum f = support::low_degree(500, 500, 10, seed, support::Values::signs);
+    require_exact(peel_spectrum(f, {.sparsity = 500, .max_degree = 10}, {.seed = seed}), f);
+  }
+}
+
 TEST_CASE("Peeling is exact on circuits") {
   for (std::uint64_t seed = 0; seed < 5; ++seed) {
     const Spectrum f = experiment::circuit(36, 171, seed);
@@ -230,6 +237,20 @@ TEST_CASE("On forests Peeling is exact, or gives true terms and points to Search
     REQUIRE_THAT(result.advice, ContainsSubstring("Search"));
   }
   CHECK(approximate > 0);
+}
+
+TEST_CASE("Terms that mimic others on the whole design are left out") {
+  // Without a mask that lacks both 2 and 3, the first two terms look like x0·x1 + x0·x1·x2·x3.
+  const Spectrum f = spectrum_of(400, {{{0, 1, 2}, 1}, {{0, 1, 3}, 1}, {{7, 8, 9}, 0.3}});
+  int exposed = 0;
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    const Result result =
+        peel_spectrum(f, {.max_degree = 8, .bits = 2, .groups = 2, .delays = 100}, {.seed = seed});
+    if (result.status == Status::exact) continue;
+    require_only_true_terms(result, f);
+    exposed += result.advice.starts_with("The terms found") && !result.spectrum.empty() ? 1 : 0;
+  }
+  CHECK(exposed > 0);
 }
 
 TEST_CASE("Parity is approximate, and explained no better than by a constant") {

@@ -79,7 +79,7 @@ class PeelingDecoder {
 
     peeling::Peeled peeled{Spectrum(n_), findings_.unresolved()};
     for (const Findings::Entry& entry : findings_.entries()) {
-      if (peeled.unresolved == 0 || is_sure(entry)) {
+      if (peeled.unresolved == 0 || is_sure(entry, peeled.unresolved)) {
         peeled.spectrum.add(entry.term.features, entry.term.value);
       }
     }
@@ -93,7 +93,7 @@ class PeelingDecoder {
   // These end any cycle of wrong terms and their corrections.
   static constexpr std::size_t most_peels_per_bin = 64;
   static constexpr std::size_t most_peels_per_noisy_bin = 8;  // which is never retried
-  static constexpr int most_peels_per_term = 5;               // between two retries
+  static constexpr int most_peels_per_term = 6;               // even, so a cycle ends at 0
   // With D = I every pattern spells some term. Unrelated terms do not agree on this many hits.
   static constexpr std::size_t convincing_hits = 16;
 
@@ -211,7 +211,10 @@ class PeelingDecoder {
       Term term{std::move(decoded->features), sighting.value};
       const bool proven = at.bins.group().is_redundant() ||
                           (sightings.size() == 1 && term.features.size() >= convincing_hits);
-      if (decoded->certain && !dubious) {
+      // Where nearly all delays hit, a crowd of terms can pass for a single one.
+      const auto misses = std::count(sighting.hit.begin(), sighting.hit.end(), 0);
+      const bool faint = at.bins.group().is_redundant() && 5 * misses < std::ssize(sighting.hit);
+      if (decoded->certain && !dubious && !faint) {
         peel(term, {bin, effort, proven});
       } else if (may_guess_) {
         guesses_[bin].push_back(std::move(term));
@@ -241,10 +244,10 @@ class PeelingDecoder {
   }
 
   /// Takes back the exact terms that lie in an unresolved bin, and rests the crowded bins that gave
-  /// them. False if there is no such bin, so that nothing would go differently.
+  /// them. False if each was found once, alone in its bin: nothing would go differently.
   bool take_back_doubtful() {
     std::vector<std::size_t> doubtful;
-    bool rested = false;
+    bool worth_retrying = false;
     for (std::size_t k = 0; k < findings_.entries().size() && !is_spent(); ++k) {
       const Findings::Entry& entry = findings_.entries()[k];
       if (entry.term.value == 0 || findings_.is_noisy(entry.origin.bin) ||
@@ -252,11 +255,11 @@ class PeelingDecoder {
         continue;
       }
       doubtful.push_back(k);
-      if (entry.origin.effort == Effort::single) continue;
-      resting_[entry.origin.bin] = 1;
-      rested = true;
+      const bool from_crowd = entry.origin.effort != Effort::single;
+      if (from_crowd) resting_[entry.origin.bin] = 1;
+      worth_retrying = worth_retrying || from_crowd || (k < peels_.size() && peels_[k] > 1);
     }
-    if (!rested) return false;
+    if (!worth_retrying) return false;
     for (const std::size_t k : doubtful) findings_.take_back(k);
     peels_.clear();
     wake_changed_bins();
@@ -264,13 +267,18 @@ class PeelingDecoder {
   }
 
   /// A term is vouched for by the bins that it has helped to empty. Terms that nest and cancel, as
-  /// in trees, can mimic another term in up to three; such mimics also show as contradictions.
-  [[nodiscard]] bool is_sure(const Findings::Entry& entry) const {
-    constexpr std::size_t beyond_mimicry = 4;
-    const bool alone =
-        entry.origin.effort == Effort::single || findings_.is_noisy(entry.origin.bin);
-    std::size_t needed = entry.origin.proven && alone ? 1 : 2;
-    if (contradicted_) needed = std::clamp<std::size_t>(entry.bins.size(), 2, beyond_mimicry);
+  /// in trees, can mimic another term in several; such mimics also show as contradictions.
+  [[nodiscard]] bool is_sure(const Findings::Entry& entry, std::int64_t unresolved) const {
+    const std::size_t groups = entry.bins.size();
+    std::size_t needed = 2;
+    if (contradicted_) {
+      needed = std::max(std::clamp<std::size_t>(groups, 2, 4), groups / 2 + 1);
+    } else if (entry.origin.proven) {
+      // Where few bins are left, a term that has emptied only one of them is likely their cause.
+      const bool overloaded = groups == 1 || std::cmp_greater(4 * unresolved, findings_.bins());
+      const bool was_alone = entry.origin.effort == Effort::single;
+      if (findings_.is_noisy(entry.origin.bin) || (was_alone && overloaded)) needed = 1;
+    }
     return findings_.resolved_bins(entry) >= needed;
   }
 
