@@ -85,8 +85,9 @@ struct Share {
   }
 
   void print(const char* what) const {
-    if (count > 0)
+    if (count > 0) {
       std::printf("- %s: %d of %d (%.0f%%)\n", what, hits, count, 100.0 * hits / count);
+    }
   }
 };
 

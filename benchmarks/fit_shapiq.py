@@ -9,6 +9,7 @@ part in the design.
 
 import itertools
 import logging
+import math
 import os
 import subprocess
 import sys
@@ -180,7 +181,9 @@ def regressions(masks: Array, values: Array, test: Array) -> Iterator[Array]:
         parities = [x, x[:, first] ^ x[:, second], x[:, a] ^ x[:, b] ^ x[:, c]]
         return np.float32(2) * np.hstack(parities) - 1
 
-    lasso = linear_model.LassoCV(eps=3e-3, alphas=15, cv=3, tol=1e-3).fit(signs(masks), values)
+    lasso = linear_model.LassoCV(eps=3e-3, alphas=15, cv=3, tol=1e-3, max_iter=300).fit(
+        signs(masks), values
+    )
     yield np.concatenate([lasso.predict(signs(part)) for part in np.array_split(test, 16)])
 
 
@@ -211,7 +214,10 @@ def proxy_spex(f: Function, n: int, budget: int, *, tuned: bool) -> tuple[Functi
 
 
 def shapley_errors(f: Function, n: int, budget: int) -> Iterator[float]:
-    exact = shapiq.ExactComputer(game=f, n_players=n)("SV", 1).get_n_order_values(1)
+    masks = all_masks(n)
+    shares = np.array([1 / (n * math.comb(n - 1, size)) for size in range(n)] + [0])
+    sizes = masks.sum(axis=1, keepdims=True)
+    exact = f(masks) @ np.where(masks, shares[sizes - 1], -shares[sizes])
     for method in (
         shapiq.approximator.KernelSHAP(n=n, random_state=0),
         shapiq.approximator.ProxySHAP(n=n, max_order=1, index="SV", random_state=0),

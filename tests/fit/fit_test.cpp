@@ -127,8 +127,9 @@ TEST_CASE("many noisy answers give the terms of a sparse function") {
   const Result result =
       transform([&](const Mask& mask) { return truth(mask) + 0.5 * random.normal(); }, 40, Fit{},
                 {.budget = 5000});
-  for (const Term& term : strongest(result.spectrum, 40))
+  for (const Term& term : strongest(result.spectrum, 40)) {
     CHECK(truth.coefficient(term.features) != 0);
+  }
 }
 
 TEST_CASE("every small budget and n gives a finite result within the budget") {
@@ -179,13 +180,24 @@ TEST_CASE("answers that the oracle already holds are used") {
   CHECK(true_error(result.spectrum, f) < 0.2);
 }
 
+TEST_CASE("rules that match the very small masks of a search are not believed for that") {
+  const Spectrum truth = support::forest(60, 40, 4, 2);
+  detail::Oracle oracle(detail::refer_to(truth), 60, {.budget = 400});
+  oracle.keep_samples();
+  detail::Random random(1);
+  oracle.ask(detail::draw_unasked(oracle, 300, [&](Mask& mask) { random.fill(mask, 0.02); }));
+  const Result result = detail::run(oracle, Fit{});
+  CHECK(1 - result.r2 > true_error(result.spectrum, truth) / 3);
+}
+
 TEST_CASE("max_terms refits, which beats cutting") {
   const support::Network f = support::random_network(14, 8, "sigmoid");
   const std::int64_t terms = GENERATE(1, 10, 40);
   const Result brief = transform(f, 14, Fit{.max_terms = terms}, {.budget = 300});
   Spectrum cut(14);
-  for (const Term& term : strongest(transform(f, 14, Fit{}, {.budget = 300}).spectrum, terms, 0))
+  for (const Term& term : strongest(transform(f, 14, Fit{}, {.budget = 300}).spectrum, terms, 0)) {
     cut.add(term.features, term.value);
+  }
   const double error = true_error(brief.spectrum, f);
   CHECK(std::ssize(brief.spectrum) == terms);
   CHECK(error < true_error(cut, f));

@@ -15,15 +15,17 @@ using namespace mobius::detail::fitting;
 
 double logit_of(std::span<const std::uint64_t> mask, std::size_t n) {
   double sum = 0;
-  for (std::size_t i = 0; i < n; ++i)
+  for (std::size_t i = 0; i < n; ++i) {
     sum += std::sin(static_cast<double>(i) + 1) * sign_at(mask, i);
+  }
   return sum;
 }
 
 Observations squashed(std::size_t n, std::size_t count, Random& random) {
   Observations data{Population(n, Weighting::uniform).draw(count, random), {}};
-  for (std::size_t a = 0; a < count; ++a)
+  for (std::size_t a = 0; a < count; ++a) {
     data.values.push_back(1 / (1 + std::exp(-logit_of(data.masks[a], n))));
+  }
   return data;
 }
 
@@ -32,8 +34,8 @@ TEST_CASE("the product covariance matches its definition") {
   constexpr std::size_t n = 70;
   std::vector<ProductCovariance::Factor> factors(n);
   for (auto& factor : factors) factor = {1 + random.uniform() / 8, 1 - random.uniform() / 4, 1};
-  std::vector<std::size_t> features;  // All but feature 0, in reverse.
-  for (std::size_t i = 0; i < n; ++i) features.push_back(n - i);
+  std::vector<std::size_t> features(n);  // All but feature 0, in reverse.
+  for (std::size_t i = 0; i < n; ++i) features[i] = n - i;
   const ProductCovariance covariance(3, features, factors);
   const MaskTable masks = Population(n + 1, Weighting::uniform).draw(37, random);
   const Matrix k = covariance.between(masks, masks);
@@ -77,8 +79,8 @@ TEST_CASE("the warp learns to undo a sigmoid") {
   const Observations data = squashed(20, 300, random);
   Process process(data);
   process.learn(data, 3);
-  std::vector<double> logits;
-  for (std::size_t a = 0; a < data.size(); ++a) logits.push_back(logit_of(data.masks[a], 20));
+  std::vector<double> logits(data.size());
+  for (std::size_t a = 0; a < data.size(); ++a) logits[a] = logit_of(data.masks[a], 20);
   const Moments spread = moments(logits);
   for (double& logit : logits) logit = (logit - spread.mean) / std::sqrt(spread.variance);
   CHECK(r_squared(logits, process.warp().forward(data.values)) > 0.99);

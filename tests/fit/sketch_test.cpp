@@ -45,8 +45,9 @@ TEST_CASE("anchoring sets the ends and the Shapley values, and reports what it m
   CHECK(std::abs(spectrum(Mask::full(6)) - 7.5) < 1e-6);
   for (std::size_t i = 0; i < 6; ++i) CHECK(std::abs(shapley(spectrum)[i] - wanted[i]) < 1e-5);
   double distance = 0;
-  for (std::size_t j = 0; j < series.size(); ++j)
+  for (std::size_t j = 0; j < series.size(); ++j) {
     distance += square(series.waves()[j].value - before.waves()[j].value);
+  }
   CHECK(std::abs(moved - distance) < 1e-9);
 }
 

@@ -59,8 +59,9 @@ inline double pull_shapley(Series& series, std::span<const double> shapley, doub
   std::vector<double> gap(shapley.begin(), shapley.end());
   add_scaled(gap, -1, shapley_of(series));
   double odd_terms = 0;
-  for (const Series::Wave& wave : series.waves())
+  for (const Series::Wave& wave : series.waves()) {
     odd_terms += static_cast<double>(wave.features.size() % 2);
+  }
   if (odd_terms == 0) return 0;
   double sum = 0;
   for (const double part : gap) sum += part;

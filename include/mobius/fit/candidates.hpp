@@ -94,12 +94,15 @@ class RulePrior {
       odds += support * (share_[feature_of(set[i])] - (chosen ? 1 / uses_ : 0));
     }
     const auto negated = std::count_if(conditions.begin(), conditions.end(), is_absent);
-    return 5 + (0.7 * static_cast<double>(negated)) - (2 * std::log(odds));
+    return base_cost + absence_cost * static_cast<double>(negated) - 2 * std::log(odds);
   }
 
   [[nodiscard]] double share(std::size_t feature) const { return share_[feature]; }
 
  private:
+  // These, and the shares above, were set on the tree models of the benchmark.
+  static constexpr double base_cost = 5;
+  static constexpr double absence_cost = 0.7;
   static constexpr double single_cost = 6;
   static constexpr double long_cost = 25;
 
@@ -122,8 +125,9 @@ class CandidateSearch {
                   std::span<const double> residual, const RulePrior& prior, bool negations)
       : masks_(&masks), columns_(&columns), residual_(residual), negations_(negations) {
     const double power = dot(residual, residual) / static_cast<double>(residual.size());
-    for (std::size_t i = 0; i < masks.width(); ++i)
+    for (std::size_t i = 0; i < masks.width(); ++i) {
       bonuses_.push_back(power * std::log(prior.share(i)));
+    }
   }
 
   /// The `count` best that are not among `rules`. `wide` also tries the pairs and triples that it
@@ -167,8 +171,9 @@ class CandidateSearch {
     for (const Rule& rule : rules) {
       if (rule.conditions.size() > most_conditions) continue;
       parents.try_emplace(rule.conditions, 0);
-      for (std::size_t i = 0; i < rule.conditions.size(); ++i)
+      for (std::size_t i = 0; i < rule.conditions.size(); ++i) {
         parents.try_emplace(without_position(rule.conditions, i), 0);
+      }
     }
     const std::size_t n = masks_->width();
     constexpr std::size_t most_added = 1024;

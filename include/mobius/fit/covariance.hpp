@@ -92,6 +92,7 @@ class Covariance {
       rules.push_back({{present(i)}, 2 * weights[i]});
     }
     std::vector<double> by_size;
+    by_size.reserve(bumps_.rows());
     for (std::size_t size = 0; size < bumps_.rows(); ++size) {
       by_size.push_back(constant + dot(bumps_[size], std::span(weights).subspan(features_.size())));
     }
@@ -162,8 +163,9 @@ class Covariance {
       const double main = main_variance(feature) * per_variance(i);
       const double decays =
           interacts[i] ? decay(feature) * (dot(mixed[i], signs[i]) - total) / 2 : 0;
-      if (interacts[i])
+      if (interacts[i]) {
         feature.tilt.climb(dot(row_sums, signs[i]) - total * std::tanh(feature.tilt.value()));
+      }
       feature.relevance.climb(main + decays);
       feature.main.climb(main);
       feature.decay.climb(decays);
@@ -225,8 +227,9 @@ class Covariance {
     Matrix bumps(n + 1, count);
     for (std::size_t size = 0; size <= n; ++size) {
       const double at = (1 + place(static_cast<double>(size)) / place(features)) * (count - 1) / 2;
-      for (std::size_t j = 0; j < count; ++j)
+      for (std::size_t j = 0; j < count; ++j) {
         bumps[size][j] = std::exp(-square(at - static_cast<double>(j)) / 2);
+      }
     }
     return bumps;
   }
@@ -241,8 +244,9 @@ class Covariance {
   /// The prior deviations of the coefficients on what `describe` writes.
   [[nodiscard]] std::vector<double> deviations() const {
     std::vector<double> scales(features_.size() + bumps_.cols(), std::exp(size_.value() / 2));
-    for (std::size_t i = 0; i < features_.size(); ++i)
+    for (std::size_t i = 0; i < features_.size(); ++i) {
       scales[i] = std::sqrt(main_variance(features_[i]));
+    }
     return scales;
   }
 

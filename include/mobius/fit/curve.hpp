@@ -57,10 +57,12 @@ inline FaithfulnessCurve faithfulness_curve(const Spectrum& spectrum, std::int64
 inline FaithfulnessCurve faithfulness_curve(const Result& result, std::int64_t max_terms = 100,
                                             const Options& options = {}) {
   FaithfulnessCurve curve = faithfulness_curve(result.spectrum, max_terms, options);
-  for (FaithfulnessCurve::Point& point : curve.points)
+  for (FaithfulnessCurve::Point& point : curve.points) {
     point.r2 = detail::fitting::r2_after(result.r2, 1 - point.r2);
-  for (double* r2 : {&curve.shapley_r2, &curve.banzhaf_r2})
+  }
+  for (double* r2 : {&curve.shapley_r2, &curve.banzhaf_r2}) {
     *r2 = detail::fitting::r2_after(result.r2, 1 - *r2);
+  }
   return curve;
 }
 

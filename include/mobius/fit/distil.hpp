@@ -152,8 +152,9 @@ inline Distilled distil_by_sketch(const Teacher& teacher, std::size_t most, Rand
   const double allowance =
       learner.population().is_shapley() ? teacher.variance() : 0.05 * (error + out.loss);
   out.loss += pull_shapley(series, shapley, allowance);
-  if (pinned)
+  if (pinned) {
     out.loss += match_sum(series, 0, (none + all) / 2) + match_sum(series, 1, (none - all) / 2);
+  }
   for (Rule& rule : series.to_rules()) out.rules.push_back(std::move(rule));
   return out;
 }

@@ -143,8 +143,9 @@ inline void shorten(Result& result, std::size_t max_terms, const Population& pop
     const std::vector<double> before = index(result.spectrum);
     const std::vector<double> after = index(spectrum);
     errors.resize(before.size());
-    for (std::size_t i = 0; i < errors.size(); ++i)
+    for (std::size_t i = 0; i < errors.size(); ++i) {
       errors[i] = std::hypot(errors[i], after[i] - before[i]);
+    }
   };
   widen(result.shapley_error, shapley);
   widen(result.banzhaf_error, banzhaf);
@@ -185,10 +186,12 @@ inline Result approximate(const Learner& learner, bool deterministic, double tol
         "term of all features keeps the Shapley total.";
   }
   result.spectrum.sort();
-  for (const double variance : estimate.shapley_variances)
+  for (const double variance : estimate.shapley_variances) {
     result.shapley_error.push_back(unit * std::sqrt(variance));
-  for (const double variance : estimate.banzhaf_variances)
+  }
+  for (const double variance : estimate.banzhaf_variances) {
     result.banzhaf_error.push_back(unit * std::sqrt(variance));
+  }
   return result;
 }
 

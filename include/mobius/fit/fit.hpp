@@ -172,8 +172,9 @@ inline Result run(Oracle& oracle, const Fit& method) {
 inline Result fit(const Samples& samples, const Fit& method = {}, const Options& options = {}) {
   detail::validate(method);
   detail::validate(options);
-  if (samples.empty())
+  if (samples.empty()) {
     throw std::invalid_argument("mobius: fit was given no samples; add at least one");
+  }
   return detail::fitting::fit_samples(samples, method, options);
 }
 

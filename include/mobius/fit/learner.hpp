@@ -74,8 +74,9 @@ class Learner {
     foresaw_ = same_units && matched_ && matches(regression, resolution);
     // With many answers both models are slow, and one that is far ahead stays ahead.
     const bool many = tested_from > 2 * Posterior::most_factored;
-    if (!foresaw_ && !(many && process_ && scores_.process_far_ahead()))
+    if (!foresaw_ && !(many && process_ && scores_.process_far_ahead())) {
       learn_rules(regression, resolution);
+    }
     matched_ = foresaw_ || matches(regression, resolution);
     const bool well_tested = foresaw_ && count >= tested_from + count / 10;
     reproduces_ = matched_ && (well_tested || (foresaw_ && reproduces_) || rules_compress());
@@ -84,25 +85,30 @@ class Learner {
       process_.reset();
       return;
     }
-    const Observations tame = tamed();
-    if (!tame.varies()) return;
-    // A process goes on from the last stage, and a small stage is no reason to change its prior.
-    const int cycles =
-        process_ ? (7 * tested_from < 6 * count || count <= Posterior::most_factored ? 1 : 0)
-                 : first_cycles;
-    if (!process_) process_.emplace(tame);
-    process_->learn(tame, cycles);
+    learn_process(tested_from);
   }
 
  private:
-  static constexpr int first_cycles = 3;
+  void learn_process(std::size_t rows_before) {
+    const Observations tame = tamed();
+    if (!tame.varies()) return;
+    constexpr int first_cycles = 3;
+    // Among many rows, a seventh more are no reason to change the prior.
+    const bool settled =
+        tame.size() > Posterior::most_factored && 7 * rows_before >= 6 * tame.size();
+    const int later_cycles = settled ? 0 : 1;
+    const int cycles = process_ ? later_cycles : first_cycles;
+    if (!process_) process_.emplace(tame);
+    process_->learn(tame, cycles);
+  }
 
   /// Returns false if the answers have outgrown their units, and the models start again.
   bool read(std::size_t count) {
     const Observations& rows = answers_->rows();
     double reach = 0;
-    for (std::size_t a = 0; a < count; ++a)
+    for (std::size_t a = 0; a < count; ++a) {
       reach = std::max(reach, std::abs(rows.values[a] - rows.values[0]));
+    }
     constexpr double most_growth = 1e3;
     const bool same_units = data_.size() > 0 && reach <= most_growth * units_.unit;
     if (!same_units) {
@@ -143,9 +149,12 @@ class Learner {
     const std::vector<std::size_t> pinned = ends();
     // No search by growth would reach the term that only the full mask holds.
     const std::vector<Conjunction> whole{all_present(answers_->n())};
+    // A few repeats can overstate the noise several times.
+    const auto repeats = static_cast<double>(answers_->repeats());
+    const double least_noise = row_noise() * repeats / (repeats + 16);
     RegressionGoal goal{.most = std::min(most_rules, 2 + data_.size() / 2),
                         .rounds = data_.size() > 10'000 ? 12 : 40,
-                        .least_variance = std::max(square(resolution / 2), row_noise()),
+                        .least_variance = std::max(square(resolution / 2), least_noise),
                         .offered = whole,
                         .pinned = pinned};
     rules_ = regression.improve(std::move(rules_), goal);
@@ -203,8 +212,9 @@ class Learner {
     if (others.size() < least_others) return tame;
     const auto [lowest, highest] = std::minmax_element(others.begin(), others.end());
     const double margin = 0.1 * (*highest - *lowest);
-    for (double& value : tame.values)
+    for (double& value : tame.values) {
       value = std::clamp(value, *lowest - margin, *highest + margin);
+    }
     return tame;
   }
 

@@ -93,11 +93,13 @@ class MaskTable {
     for (std::size_t first = 0; first < rows_; first += 64) {
       for (std::size_t w = 0; w < words_for(width_); ++w) {
         std::array<std::uint64_t, 64> block{};
-        for (std::size_t i = first; i < std::min(rows_, first + 64); ++i)
+        for (std::size_t i = first; i < std::min(rows_, first + 64); ++i) {
           block[i - first] = (*this)[i][w];
+        }
         transpose_bits(block);
-        for (std::size_t j = 64 * w; j < std::min(width_, 64 * w + 64); ++j)
+        for (std::size_t j = 64 * w; j < std::min(width_, 64 * w + 64); ++j) {
           columns[j][first / 64] = block[j % 64];
+        }
       }
     }
     return columns;

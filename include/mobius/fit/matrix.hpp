@@ -1,7 +1,7 @@
 // Dense matrices and their product, at the processor's widest vectors.
 //
 // Eigen fixes its instruction set at compile time, so at plain -O2 its products run at a fraction
-// of the processor's speed, and they are most of the fit's time.
+// of the processor's speed, and they are most of the fit's time. benchmarks/fit.cpp times both.
 #pragma once
 
 #include <algorithm>
@@ -100,7 +100,7 @@ class Matrix {
   std::vector<double, LineAllocator<double>> data_;
 };
 
-/// The blocked product of Goto and van de Geijn: a panel of b stays in the first cache, a slab of
+/// A blocked product: a panel of b stays in the first cache, a slab of
 /// a in the second, and a tile of c in registers.
 struct ProductKernel {
   static constexpr std::size_t tile_rows = 6;
@@ -151,30 +151,39 @@ struct ProductKernel {
     }
   }
 
+  /// Rows [top, bottom) of the strip of c at column j, from the panel of b at row `near`.
+  template <int Bytes>
+  MOBIUS_ALWAYS_INLINE static void strip(const Block<double>& c, double factor,
+                                         const Block<const double>& a, const Block<const double>& b,
+                                         std::size_t top, std::size_t near, std::size_t j,
+                                         double* panel) {
+    constexpr std::size_t width = tile_cols<Bytes>;
+    const std::size_t bottom = std::min(c.rows, top + slab_rows);
+    const std::size_t cols = std::min(width, c.cols - j);
+    const std::size_t first = std::max(near, b.shape == Shape::lower ? j : 0);
+    const std::size_t last =
+        std::min({a.cols, near + panel_depth, b.shape == Shape::upper ? j + cols : a.cols});
+    bool packed = false;
+    for (std::size_t i = top; i < bottom; i += tile_rows) {
+      const std::size_t rows = std::min(tile_rows, bottom - i);
+      const std::size_t from = std::max(first, a.shape == Shape::upper ? i : 0);
+      const std::size_t to = std::min(last, a.shape == Shape::lower ? i + rows : last);
+      if (from >= to || (c.shape == Shape::lower && j >= i + rows)) continue;
+      if (!packed) pack(b.part(first, j, last - first, cols), panel, width);
+      packed = true;
+      tile<Bytes>(c.part(i, j, rows, cols), factor, a.part(i, from, rows, to - from),
+                  panel + (from - first) * width);
+    }
+  }
+
   template <int Bytes>
   MOBIUS_ALWAYS_INLINE static void run(Block<double> c, double factor, Block<const double> a,
                                        Block<const double> b) {
-    constexpr std::size_t width = tile_cols<Bytes>;
-    alignas(64) std::array<double, panel_depth * width> panel{};
+    alignas(64) std::array<double, panel_depth * tile_cols<Bytes>> panel{};
     for (std::size_t top = 0; top < c.rows; top += slab_rows) {
-      const std::size_t bottom = std::min(c.rows, top + slab_rows);
       for (std::size_t near = 0; near < a.cols; near += panel_depth) {
-        for (std::size_t j = 0; j < c.cols; j += width) {
-          const std::size_t cols = std::min(width, c.cols - j);
-          const std::size_t first = std::max(near, b.shape == Shape::lower ? j : 0);
-          const std::size_t last =
-              std::min({a.cols, near + panel_depth, b.shape == Shape::upper ? j + cols : a.cols});
-          bool packed = false;
-          for (std::size_t i = top; i < bottom; i += tile_rows) {
-            const std::size_t rows = std::min(tile_rows, bottom - i);
-            const std::size_t from = std::max(first, a.shape == Shape::upper ? i : 0);
-            const std::size_t to = std::min(last, a.shape == Shape::lower ? i + rows : last);
-            if (from >= to || (c.shape == Shape::lower && j >= i + rows)) continue;
-            if (!packed) pack(b.part(first, j, last - first, cols), panel.data(), width);
-            packed = true;
-            tile<Bytes>(c.part(i, j, rows, cols), factor, a.part(i, from, rows, to - from),
-                        panel.data() + ((from - first) * width));
-          }
+        for (std::size_t j = 0; j < c.cols; j += tile_cols<Bytes>) {
+          strip<Bytes>(c, factor, a, b, top, near, j, panel.data());
         }
       }
     }

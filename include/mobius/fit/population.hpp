@@ -23,8 +23,9 @@ inline bool has_usual_size(std::span<const std::uint64_t> mask, std::size_t n) {
 inline bool looks_uniform(const MaskTable& masks) {
   const auto count = static_cast<double>(masks.size());
   std::size_t unusual = 0;
-  for (std::size_t a = 0; a < masks.size(); ++a)
+  for (std::size_t a = 0; a < masks.size(); ++a) {
     unusual += has_usual_size(masks[a], masks.width()) ? 0 : 1;
+  }
   const MaskTable columns = masks.transposed();
   double chi_squared = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {

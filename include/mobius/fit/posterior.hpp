@@ -51,8 +51,9 @@ class Posterior {
     const MaskTable columns = masks.transposed();
     add_rules(values, 1, explicit_part_.rules, columns);
     add_rules(values, 1, correction_, columns);
-    for (std::size_t a = 0; a < masks.size(); ++a)
+    for (std::size_t a = 0; a < masks.size(); ++a) {
       values[a] += explicit_part_.by_size[count_bits(masks[a])];
+    }
     prior_.interactions().add_weighted(values, masks, masks_, alpha_);
     return values;
   }
@@ -129,8 +130,9 @@ class Posterior {
     const auto times = [&](std::span<const double> x) {
       const std::vector<double> weights = combine_rows(basis, x);
       std::vector<double> image(size());
-      for (std::size_t a = 0; a < size(); ++a)
+      for (std::size_t a = 0; a < size(); ++a) {
         image[a] = dot(basis[a], weights) + noise(masks_[a]) * x[a];
+      }
       interactions.add_weighted(image, masks_, masks_, x);
       return image;
     };

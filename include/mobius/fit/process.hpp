@@ -31,7 +31,7 @@ class Process {
     const MaskTable& rows = posterior_.factored();
     const double load =
         std::min(1.0, static_cast<double>(rows.width()) / static_cast<double>(rows.size()));
-    return 1.1 + 5.5 * load;
+    return 1.25 + 5 * load;
   }
 
   /// Goes on from what it has learned, for `cycles` turns of each part.

@@ -43,8 +43,9 @@ class ProductCovariance {
     const MaskTable own = masks.narrowed(features_);
     std::vector<double> values(own.size(), scale_);
     for (std::size_t a = 0; a < own.size(); ++a) {
-      for (std::size_t g = 0; g < groups_; ++g)
+      for (std::size_t g = 0; g < groups_; ++g) {
         values[a] *= pairs_[g * 256 + 17 * nibble(own[a].data(), g)];
+      }
     }
     return values;
   }
@@ -107,8 +108,9 @@ class ProductCovariance {
         Vector<double, Bytes> value[strip / step];  // NOLINT(*-avoid-c-arrays): see ProductKernel.
         Vector<double, Bytes> factor;
         MOBIUS_UNROLL
-        for (std::size_t v = 0; v < strip / step; ++v)
+        for (std::size_t v = 0; v < strip / step; ++v) {
           load(value[v], &factors(16 * groups, 0) + (v * step));
+        }
         for (std::size_t g = 0; g < groups; ++g) {
           const double* row = &factors((16 * g) + nibble(mask, g), 0);
           MOBIUS_UNROLL

@@ -85,8 +85,9 @@ inline Rules to_rules(const Spectrum& spectrum) {
   Rules rules;
   for (const Term& term : spectrum) {
     Rule& rule = rules.emplace_back(Rule{{}, term.value});
-    for (const int i : term.features)
+    for (const int i : term.features) {
       rule.conditions.push_back(present(static_cast<std::size_t>(i)));
+    }
   }
   return rules;
 }

@@ -118,8 +118,9 @@ class Sketch {
     }
     for (std::size_t l = 1; l < masks.size(); ++l) {
       const auto generator = generators[static_cast<std::size_t>(std::countr_zero(l))];
-      for (std::size_t w = 0; w < generator.size(); ++w)
+      for (std::size_t w = 0; w < generator.size(); ++w) {
         masks[l][w] = masks[l & (l - 1)][w] ^ generator[w];
+      }
     }
     return masks;
   }
@@ -129,8 +130,9 @@ class Sketch {
     if (whole_) return bins_[0][key];
     std::array<double, codes> votes{};
     MOBIUS_UNROLL
-    for (std::size_t code = 0; code < codes; ++code)
+    for (std::size_t code = 0; code < codes; ++code) {
       votes[code] = sign_of(key, code) * bins_[code][bin_of(key, code)];
+    }
     return (std::max(std::min(votes[0], votes[1]), std::min(votes[2], votes[3])) +
             std::min(std::max(votes[0], votes[1]), std::max(votes[2], votes[3]))) /
            2;

@@ -35,8 +35,9 @@ class Survey {
         population_(oracle.n(), oracle.options().weighting),
         learner_(answers_, population_) {
     const Samples given = oracle.samples();
-    for (const std::size_t i : shuffled(given.size(), random))
+    for (const std::size_t i : shuffled(given.size(), random)) {
       answers_.add(given.masks()[i].words(), given.values()[i]);
+    }
   }
   Survey(const Survey&) = delete;
   Survey& operator=(const Survey&) = delete;
@@ -96,8 +97,9 @@ class Survey {
     for (std::size_t k = 1; k <= of_all_sizes; ++k) {
       round.draw(k * count / of_all_sizes - 1, population_);
       random_->fill(mask, random_->uniform());
-      if (round.masks().size() < count && round.add(mask))
+      if (round.masks().size() < count && round.add(mask)) {
         checks_asked_.push_back(answers_.size() + round.masks().size() - 1);
+      }
     }
     round.draw(count, population_);
   }
@@ -133,7 +135,8 @@ class Survey {
   /// Asks two masks again, unless that was done; and if they differ, enough to measure the noise.
   void probe_noise(bool adaptive) {
     constexpr std::int64_t least_budget = 64;
-    if (!adaptive || answers_.repeats() > 0 || oracle_->budget() < least_budget) return;
+    if (!adaptive || probed_ || oracle_->budget() < least_budget) return;
+    probed_ = true;
     const auto repeat = [&](std::size_t first, std::size_t last) {
       std::vector<Mask> masks;
       for (std::size_t i = first;
@@ -143,9 +146,10 @@ class Survey {
       }
       keep(masks, oracle_->ask_again(masks));
     };
-    repeat(0, 2);
-    if (answers_.noise() > tolerance())
-      repeat(2, static_cast<std::size_t>(std::min<std::int64_t>(64, oracle_->budget() / 32)));
+    if (answers_.repeats() == 0) repeat(0, 2);
+    const auto enough =
+        static_cast<std::size_t>(std::min<std::int64_t>(64, oracle_->budget() / 32));
+    if (answers_.noise() > tolerance()) repeat(answers_.repeats(), enough);
   }
 
   void learn(std::size_t count) {
@@ -180,6 +184,7 @@ class Survey {
   Learner learner_;
   std::vector<std::size_t> checks_asked_;  // the rows that were drawn as for the final check
   std::int64_t checks_ = 0;
+  bool probed_ = false;
 };
 
 }  // namespace mobius::detail::fitting

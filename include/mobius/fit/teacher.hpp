@@ -27,8 +27,9 @@ class Teacher {
     const std::vector<Moments> latent = population.follows_data()
                                             ? process_->posterior().leave_one_out()
                                             : process_->posterior().at(masks);
-    for (const Moments& z : latent)
+    for (const Moments& z : latent) {
       latent_variance_ += z.variance / static_cast<double>(latent.size());
+    }
     optimism_ = learner.scores().optimism(*process_);
     latent_variance_ *= optimism_;
 

@@ -37,8 +37,9 @@ class FeatureGroups {
         alike_.emplace_back();
       }
       members[group].push_back(static_cast<int>(i));
-      if (is_new || first == bit_at(masks[0], leader(group)))
+      if (is_new || first == bit_at(masks[0], leader(group))) {
         alike_[group].push_back(static_cast<int>(i));
+      }
     }
     for (const std::vector<int>& group : members) {
       if (group.size() > 1) unmeasured_.insert(unmeasured_.end(), group.begin(), group.end());
@@ -76,8 +77,9 @@ class FeatureGroups {
     result.spectrum = std::move(spectrum);
     for (std::vector<double>* errors : {&result.shapley_error, &result.banzhaf_error}) {
       std::vector<double> wide(n_);
-      for (std::size_t group = 0; group < errors->size(); ++group)
+      for (std::size_t group = 0; group < errors->size(); ++group) {
         wide[leader(group)] = (*errors)[group];
+      }
       for (const int i : unmeasured_) wide[static_cast<std::size_t>(i)] = doubt;
       *errors = std::move(wide);
     }
