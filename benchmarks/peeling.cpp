@@ -103,7 +103,7 @@ void print_files(const std::filesystem::path& folder, int seeds) {
   for (const std::string prefix : {"uniform", "lowdeg", "signs", "hypergraph-c"}) {
     for (const auto& path : support::files(folder, ".terms", prefix)) {
       const Spectrum f = support::read_terms(path);
-      const auto same = [&](std::uint64_t) { return f; };
+      const auto same = [&](std::uint64_t) -> const Spectrum& { return f; };
       if (prefix == "uniform" || prefix == "lowdeg") print_exact(path.stem(), same, true, seeds);
       print_exact(path.stem(), same, false, seeds);
     }
@@ -122,8 +122,9 @@ void print_trees(const std::filesystem::path& folder) {
         result.spectrum.begin(), result.spectrum.end(),
         [&](auto& term) { return std::abs(term.value - f.coefficient(term.features)) > 1e-8; });
     std::printf("| %s | %zu | %s | %s | %zu | %td | %.3f | %.3f |\n", path.stem().c_str(), f.size(),
-                std::to_string(result.queries).c_str(), to_string(result.status).data(),
-                result.spectrum.size(), wrong, result.r2, experiment::true_r2(result.spectrum, f));
+                std::to_string(result.queries).c_str(),
+                std::string(to_string(result.status)).c_str(), result.spectrum.size(), wrong,
+                result.r2, experiment::true_r2(result.spectrum, f));
   }
 }
 

@@ -25,7 +25,8 @@ TEST_CASE("The answers to a group's masks give the bins of its terms, and back")
   }
   Bins bins(expected.group(), answers, {});
   for (std::size_t j = 0; j < bins.size(); ++j) REQUIRE(std::ranges::equal(bins[j], expected[j]));
-  CHECK(std::move(bins).answers() == answers);
+  const std::vector<double> back = std::move(bins).answers();
+  CHECK(back == answers);
 }
 
 TEST_CASE("Noise on f has 2^|j| times its variance in bin j") {

@@ -101,6 +101,7 @@ class Pursuit {
   /// Adds the proposal that removes most of the residual when its closest relative is refitted too.
   bool add_term() {
     std::vector<peeling::Signature> known;
+    known.reserve(terms_.size());
     for (const Term& term : terms_) known.push_back(group_->signature(term.features));
     const double deviation_now = deviation();
     const double feature_cost = std::log(static_cast<double>(group_->n()));
