@@ -44,6 +44,12 @@ TEST_CASE("the dense transforms take any contiguous range", "[kernel]") {
   CHECK(array == std::array<double, 4>{1, 1, 3, 6});
 }
 
+TEST_CASE("walsh_hadamard gives the sums weighted by parity", "[kernel]") {
+  std::vector<double> values{1, 2, 4, 8};
+  mobius::detail::walsh_hadamard(values);
+  CHECK(values == std::vector<double>{15, -5, -9, 3});
+}
+
 TEST_CASE("copies are interleaved", "[kernel]") {
   std::vector<double> values{1, 10, 100, 3, 30, 300};
   mobius::dense_forward(values, 3);

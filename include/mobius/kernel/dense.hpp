@@ -46,7 +46,7 @@ using Wrapping = typename std::conditional_t<std::is_integral_v<T>, std::make_un
                               " copies; pass at least one copy, and 2^n values for each");
 }
 
-template <class Butterfly, class T>
+template <class Butterfly, bool Widest = true, class T>
 void dense_transform(T* values, std::size_t size, std::size_t copies) {
   const std::size_t rows = copies > 1 ? size / copies : size;
   if (!std::has_single_bit(rows) || rows * copies != size) throw_bad_dense_size(size, copies);
@@ -54,6 +54,8 @@ void dense_transform(T* values, std::size_t size, std::size_t copies) {
   auto* const data = reinterpret_cast<Wrapping<T>*>(values);
   if constexpr (sizeof(T) > sizeof(double) || std::is_same_v<T, long double>) {
     Schedule<Butterfly, no_vectors, Wrapping<T>>::run(data, levels, copies);
+  } else if constexpr (!Widest) {
+    Schedule<Butterfly, baseline_vector, Wrapping<T>>::run(data, levels, copies);
   } else {
     with_widest_vector(
         [&]<int Bytes>() { Schedule<Butterfly, Bytes, Wrapping<T>>::run(data, levels, copies); });
@@ -61,9 +63,11 @@ void dense_transform(T* values, std::size_t size, std::size_t copies) {
 }
 
 /// The Walsh-Hadamard transform, W(k) = Σ (-1)^|k ∩ m| f(m). Doing it twice multiplies by 2^b.
+/// Fit spends little time in it, so the wide paths would only lengthen every user's build.
 template <DenseTable Range>
 void walsh_hadamard(Range&& values, std::size_t copies = 1) {
-  dense_transform<Hadamard>(std::ranges::data(values), std::ranges::size(values), copies);
+  dense_transform<Hadamard, /*Widest=*/false>(std::ranges::data(values), std::ranges::size(values),
+                                              copies);
 }
 
 }  // namespace detail

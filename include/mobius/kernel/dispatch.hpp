@@ -46,6 +46,13 @@ namespace mobius::detail {
 /// The width that stands for plain loops: a "vector" is then one number.
 inline constexpr int no_vectors = 0;
 
+/// The width that needs no check of the processor.
+#ifdef MOBIUS_HAS_VECTORS
+inline constexpr int baseline_vector = 16;
+#else
+inline constexpr int baseline_vector = no_vectors;
+#endif
+
 template <class T, int Bytes>
 struct VectorOf {
 #ifdef MOBIUS_HAS_VECTORS
@@ -122,14 +129,12 @@ inline int widest_vector() {
                       __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
     const bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-    if (!avx2) return 16;
+    if (!avx2) return baseline_vector;
     return avx512 ? 64 : 32;
   }();
   return widest;
-#elif defined(MOBIUS_HAS_VECTORS)
-  return 16;
 #else
-  return no_vectors;
+  return baseline_vector;
 #endif
 }
 
@@ -141,11 +146,7 @@ auto with_widest_vector(const Body& body) {
   if (widest == 64) return body.template operator()<64>();
   if (widest == 32) return body.template operator()<32>();
 #endif
-#ifdef MOBIUS_HAS_VECTORS
-  return body.template operator()<16>();
-#else
-  return body.template operator()<no_vectors>();
-#endif
+  return body.template operator()<baseline_vector>();
 }
 
 /// Runs `Kernel::run<Bytes>(args...)` at the widest vector. Arguments are copied.
