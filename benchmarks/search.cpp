@@ -47,7 +47,8 @@ Run search(const mobius::Spectrum& truth, std::uint64_t seed, bool single_precis
 }
 
 void print_exact_header() {
-  std::puts("\n| Function | n | K | Exact | Queries | Queries a term | Most rounds | Own µs a query |");
+  std::puts(
+      "\n| Function | n | K | Exact | Queries | Queries a term | Most rounds | Own µs a query |");
   std::puts("|---|--:|--:|--:|--:|--:|--:|--:|");
 }
 
@@ -64,8 +65,8 @@ void print_exact(const std::string& name, const mobius::Spectrum& truth, unsigne
     rounds = std::max(rounds, static_cast<double>(run.result.rounds));
     seconds += run.own_seconds;
   }
-  std::printf("| %s | %zu | %zu | %u of %u | %.0f | %.1f | %.0f | %.0f |\n", name.c_str(), truth.n(),
-              truth.size(), exact, seeds, queries / seeds,
+  std::printf("| %s | %zu | %zu | %u of %u | %.0f | %.1f | %.0f | %.0f |\n", name.c_str(),
+              truth.n(), truth.size(), exact, seeds, queries / seeds,
               queries / seeds / static_cast<double>(truth.size()), rounds, 1e6 * seconds / queries);
 }
 
@@ -100,7 +101,7 @@ int main(int argc, char** argv) {
   for (const std::size_t n : {10'000U, 100'000U}) {
     print_exact("degree 3", support::low_degree(n, 500, 3, 1), 1);
   }
-  for (const std::size_t trees : {50U, 500U, 5'000U}) {
+  for (const std::size_t trees : {20U, 200U, 2'000U}) {
     print_exact("random trees of depth 4", support::forest(100, trees, 4, 1), 1);
   }
 }

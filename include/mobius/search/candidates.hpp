@@ -43,6 +43,7 @@ class Candidates {
     for (std::size_t j = 0; j < features.size(); ++j) position(features[j]) = bit_at(j);
     if (find_parents()) {
       find_lookalikes(id);
+      gather_columns();
       list_children();
       weigh();
     }
@@ -154,21 +155,36 @@ class Candidates {
     }
   }
 
+  /// Copies the columns of the mask's features, because every parent goes through them.
+  void gather_columns() {
+    const MaskTable& masks = findings_->masks();
+    const std::size_t first = first_word();
+    columns_.resize((masks.words() - first) * features_.size());
+    for (std::size_t w = first, k = 0; w < masks.words(); ++w) {
+      for (const int i : features_) columns_[k++] = masks.column(i, w);
+    }
+  }
+
   void consult_answers(const Parent& parent, const std::array<Child*, 64>& children,
                        std::uint64_t live) const {
-    const MaskTable& masks = findings_->masks();
-    for (std::size_t w = masks.words(); w-- > first_word() && live != 0;) {
-      const std::uint64_t around_parent = masks.containing(parent.features, w);
+    const std::size_t first = first_word();
+    for (std::size_t w = findings_->masks().words(); w-- > first && live != 0;) {
+      const std::uint64_t* columns = &columns_[(w - first) * features_.size()];
+      std::uint64_t around_parent = ~std::uint64_t{0};
+      for (std::uint64_t rest = parent.subset; rest != 0; rest &= rest - 1) {
+        around_parent &= columns[std::countr_zero(rest)];
+      }
       if (around_parent == 0) continue;
-      for_each_bit({&live, 1}, [&](std::size_t j) {
-        Child& child = *children[j];
-        for (std::uint64_t around = around_parent & masks.column(features_[j], w);
-             around != 0 && child.possible; around &= around - 1) {
+      for (std::uint64_t rest = live; rest != 0; rest &= rest - 1) {
+        const auto j = static_cast<std::size_t>(std::countr_zero(rest));
+        for (std::uint64_t around = around_parent & columns[j]; around != 0; around &= around - 1) {
           const std::size_t id = 64 * w + static_cast<std::size_t>(std::countr_zero(around));
-          count(child, id, findings_->mask_size(id) - parent.features.size() - 1);
+          count(*children[j], id, findings_->mask_size(id) - parent.features.size() - 1);
+          if (children[j]->possible) continue;
+          live &= ~bit_at(j);
+          break;
         }
-        if (!child.possible) live &= ~bit_at(j);
-      });
+      }
     }
   }
 
@@ -242,6 +258,7 @@ class Candidates {
   std::vector<Parent> twins_;
   std::vector<std::uint64_t> alike_;
   int alike_count_ = 0;
+  std::vector<std::uint64_t> columns_;  // by word, then position
   std::vector<Child> children_;
   std::vector<int> slots_;
   std::vector<Guess> guesses_;

@@ -72,12 +72,13 @@ class Findings {
   [[nodiscard]] double tolerance() const { return tolerance_; }
   [[nodiscard]] double tolerance(const Estimate& estimate) const {
     // One answer's tolerance is at least 14 standard deviations of its error. Half of that is safe.
-    return tolerance_ * std::max(1.0, estimate.amplification() / 2);
+    return tolerance_ * std::clamp(estimate.amplification() / 2, 1.0, most_widening);
   }
 
   [[nodiscard]] bool is_zero(const Estimate& estimate) const {
     const double size = std::abs(estimate.value);
-    return size <= tolerance_ || size <= tolerance(estimate);
+    return size <= tolerance_ ||
+           (size <= most_widening * tolerance_ && size <= tolerance(estimate));
   }
 
   /// The number of the mask's answer, if it has one.
@@ -160,6 +161,7 @@ class Findings {
   }
 
  private:
+  static constexpr double most_widening = 0x1p20;  // of the tolerance; far more than sums need
   static constexpr std::size_t none = ~std::size_t{0};
   struct Answer {
     double value = 0;

@@ -70,6 +70,7 @@ inline Spectrum adjust(const Spectrum& found, std::span<const Mask> masks,
     if (!term.features.empty()) groups[group_of(term)].add(term.features, term.value / spread);
   }
   std::vector<std::vector<double>> columns;
+  columns.reserve(degrees);
   for (const Spectrum& group : groups) columns.push_back(evaluate(group, masks));
   // Only features that are known to matter, so that the others keep exactly 0.
   Mask used(found.n());
@@ -82,6 +83,7 @@ inline Spectrum adjust(const Spectrum& found, std::span<const Mask> masks,
     for (const Mask& mask : masks) column.push_back(mask[static_cast<std::size_t>(i)] ? 1 : 0);
   }
   std::vector<double> means;
+  means.reserve(columns.size());
   for (std::vector<double>& column : columns) means.push_back(centre(column));
 
   std::vector<double> target(values.begin(), values.end());

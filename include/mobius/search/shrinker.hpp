@@ -55,6 +55,7 @@ class Shrinker {
     for (Hunt& hunt : running) hunt.read();
     // Small ones first, since the terms that they accept may end the others.
     std::vector<std::uint64_t> order;
+    order.reserve(running.size());
     for (std::size_t h = 0; h < running.size(); ++h)
       order.push_back(sort_key(findings_->mask_size(running[h].id()), h));
     std::sort(order.begin(), order.end());
