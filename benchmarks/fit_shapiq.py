@@ -23,6 +23,7 @@ from typing import Any
 import lightgbm
 import numpy as np
 import shapiq
+import threadpoolctl
 from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn import datasets, ensemble, linear_model, neural_network, preprocessing
@@ -246,6 +247,9 @@ def measure(folder: Path) -> Iterator[list[object]]:
 
 def main() -> None:
     warnings.simplefilter("ignore")
+    # One thread, as the library uses: idle threads spin, which would inflate the peer's CPU time.
+    os.environ["LOKY_MAX_CPU_COUNT"] = "1"
+    threadpoolctl.threadpool_limits(1)
     lightgbm.register_logger(logging.getLogger("lightgbm"), warning_method_name="info")
     cache = Path(os.environ["MOBIUS_CACHE"]) / "fit"
     cache.mkdir(parents=True, exist_ok=True)
