@@ -68,7 +68,7 @@ def phase_transition(phases: Any) -> str:
         ]
         rows.append([f"{name}: predicted", *(f"{y:,.0f}" for y in predicted)])
         rows.append([f"{name}: exact in 9 of 10", *(f"{y:,}" for y in least)])
-    figure.colorbar(dots, ax=axes, label="share of runs that are exact").solids.set_rasterized(True)
+    figure.colorbar(dots, ax=axes, label="share of runs that are exact")
     save(figure, "phase")
     return table(["Samples at n =", *map(str, sizes)], rows)
 

@@ -271,7 +271,9 @@ class PeelingDecoder {
   [[nodiscard]] bool is_sure(const Findings::Entry& entry, std::int64_t unresolved) const {
     const std::size_t groups = entry.bins.size();
     std::size_t needed = 2;
-    if (contradicted_) {
+    const bool small_and_unproven = !entry.origin.proven && !findings_.is_noisy(entry.origin.bin) &&
+                                    entry.term.features.size() < convincing_hits;
+    if (contradicted_ || small_and_unproven) {
       needed = std::max(std::clamp<std::size_t>(groups, 2, 4), groups / 2 + 1);
     } else if (entry.origin.proven) {
       // Where few bins are left, a term that has emptied only one of them is likely their cause.
