@@ -49,7 +49,7 @@ class Refinement {
 
  private:
   static constexpr std::size_t most_bins = 256;  // ten times what a cell is meant to hold
-  static constexpr std::size_t largest_batch = 64;
+  static constexpr std::size_t largest_batch = 256;
 
   /// Adds a settled test to the bins, and splits those of which only a part survived.
   void commit(const Weighing& weighing) {
