@@ -77,7 +77,8 @@ TEST_CASE("terms that leave no trace in smaller ones are found") {
 TEST_CASE("a term that only the check meets keeps the result from being exact") {
   Spectrum truth = support::low_degree(60, 10, 2, 1);
   truth.add({0, 3, 6, 9, 12, 15, 18, 21, 24, 27, 30, 33, 36, 39, 42, 45, 48, 51}, 1);
-  const Result result = transform(truth, 60, Fit{}, {.budget = 700});
+  const std::uint64_t seed = GENERATE(0, 1, 3);
+  const Result result = transform(truth, 60, Fit{}, {.budget = 700, .seed = seed});
   CHECK(result.status == Status::approximate);
   CHECK(true_error(result.spectrum, truth) < 0.01);
 }

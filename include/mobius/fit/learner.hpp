@@ -79,7 +79,9 @@ class Learner {
     }
     matched_ = foresaw_ || matches(regression, resolution);
     const bool well_tested = foresaw_ && count >= tested_from + count / 10;
-    reproduces_ = matched_ && (well_tested || (foresaw_ && reproduces_) || rules_compress());
+    const bool credible =
+        matched_ && (well_tested || (foresaw_ && reproduces_) || rules_compress());
+    reproduces_ = credible && !rests_on_outliers();
     outrun_ = outrun_ || (count > Posterior::most_factored && scores_.rules_far_ahead());
     if (reproduces_ || outrun_ || answers_->n() > most_process_features) {
       process_.reset();
@@ -196,6 +198,24 @@ class Learner {
           population_->follows_data() || has_usual_size(data_.masks[a], answers_->n()) ? 1 : 0;
     }
     return 2 * rules_.size() <= telling && (saved_bits >= 0 || levels > 2 * rules_.size());
+  }
+
+  /// Whether rules that hardly a usual mask has tested would matter on such masks. That happens
+  /// when many long rules stand in for one term that is too long to find.
+  [[nodiscard]] bool rests_on_outliers() const {
+    if (population_->follows_data()) return false;
+    Bits usual(words_for(data_.size()));
+    for (std::size_t a = 0; a < data_.size(); ++a) {
+      if (has_usual_size(data_.masks[a], answers_->n())) flip_bit(usual, a);
+    }
+    const MaskTable columns = data_.masks.transposed();
+    constexpr std::size_t least_support = 4;
+    double power = 0;
+    for (const Rule& rule : rules_) {
+      if (count_common(where(columns, rule.conditions), usual) >= least_support) continue;
+      power += std::ldexp(square(rule.value), -static_cast<int>(rule.conditions.size()));
+    }
+    return power > 0.005 * moments(data_.values).variance;
   }
 
   /// The data, with f(none) and f(all) brought near the other values. They are often conventions,
