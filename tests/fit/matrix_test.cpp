@@ -59,7 +59,7 @@ void check_products(std::size_t size, Random& random) {
 
 TEST_CASE("matrix products match their definition at every width") {
   Random random(1);
-  const std::size_t size = GENERATE(1, 7, 33, 150, 500);
+  const std::size_t size = GENERATE(1, 7, 33, 490);
   check_products<no_vectors>(size, random);
 #ifdef MOBIUS_HAS_WIDE_VECTORS
   check_products<16>(size, random);

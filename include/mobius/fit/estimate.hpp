@@ -187,10 +187,10 @@ inline Result approximate(const Learner& learner, bool deterministic, double tol
   }
   result.spectrum.sort();
   for (const double variance : estimate.shapley_variances) {
-    result.shapley_error.push_back(unit * std::sqrt(variance));
+    result.shapley_error.push_back(std::max(tolerance, unit * std::sqrt(variance)));
   }
   for (const double variance : estimate.banzhaf_variances) {
-    result.banzhaf_error.push_back(unit * std::sqrt(variance));
+    result.banzhaf_error.push_back(std::max(tolerance, unit * std::sqrt(variance)));
   }
   return result;
 }
