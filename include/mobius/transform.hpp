@@ -67,11 +67,15 @@ inline std::int64_t queries_for_doubt(const Oracle& oracle) {
 /// thick and fast, as in tree models, larger ones follow. A small budget is then better given to
 /// Fit early, which also finds such functions exactly if they are small enough.
 inline std::int64_t expected_remaining(const Oracle& oracle, const SearchReport& report) {
-  constexpr std::int64_t unseen_per_seen = 6;  // about the least among tree ensembles
+  // Tree ensembles take at least 6 times their early forecast. Past this budget a lost query costs
+  // Fit ever less, so the caution fades.
+  constexpr std::int64_t most_caution = 6;
+  constexpr std::int64_t small_budget = 1024;
   const bool small_terms_abound = 10 * report.terms >= report.queries;
-  const bool early = oracle.budget() <= fit_bound && 8 * report.queries < oracle.budget();
-  if (!small_terms_abound || !early) return report.least_remaining;
-  return least_checks + unseen_per_seen * (report.least_remaining - least_checks);
+  if (!small_terms_abound || 8 * report.queries >= oracle.budget()) return report.least_remaining;
+  const std::int64_t caution =
+      std::clamp<std::int64_t>(most_caution * small_budget / oracle.budget(), 1, most_caution);
+  return least_checks + caution * (report.least_remaining - least_checks);
 }
 
 inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report) {
