@@ -18,7 +18,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import lightgbm
 import numpy as np
@@ -28,9 +28,9 @@ from numpy.typing import NDArray
 from scipy.special import expit
 from sklearn import datasets, ensemble, linear_model, neural_network, preprocessing
 
-Array = NDArray[Any]
-Function = Callable[[Array], Array]
-Terms = dict[frozenset[int], float]
+Array: TypeAlias = NDArray[Any]
+Function: TypeAlias = Callable[[Array], Array]
+Terms: TypeAlias = dict[frozenset[int], float]
 
 ACTIVATIONS: dict[str, Function] = {
     "relu": lambda x: np.maximum(x, 0),

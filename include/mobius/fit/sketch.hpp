@@ -61,8 +61,8 @@ class Sketch {
     take({}, 1);
     int last_passes = 3;
     for (double bar = loss() / 4; last_passes > 0 && series_.size() < most && bar > 0; bar /= 3) {
-      // A chance correlation must pass 3.3 deviations.
-      const double floor = std::max(least_gain, whole_ ? 0 : 11 * loss() / samples());
+      // A chance correlation must pass 2.6 deviations.
+      const double floor = std::max(least_gain, whole_ ? 0 : 7 * loss() / samples());
       if (bar <= floor) --last_passes;
       bar = std::max(bar, floor);
       for (const Series::Set& set : candidates(bar)) {
@@ -166,7 +166,7 @@ class Sketch {
       for_each_bit({&key, 1}, [&](std::size_t i) { sets.back().push_back(i); });
     }
     for (const Series::Wave& parent : series_.waves()) {
-      if (whole_ || (parent.features.size() > 1 && square(parent.value) < bar)) continue;
+      if (whole_ || (parent.features.size() > 1 && square(parent.value) < bar / 3)) continue;
       for (std::size_t i = 0; i < series_.n(); ++i) {
         const std::uint64_t key = parent.key ^ series_.key_of(i);
         const double gain = square(read(key));
