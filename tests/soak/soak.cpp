@@ -180,6 +180,7 @@ int main(int argc, char** argv) {
   bool failed = false;
   for (std::uint64_t seed = first; seed < first + problems; ++seed) {
     const std::string fault = run_problem(seed, counts);
+    static_cast<void>(std::fflush(stdout));
     if (fault.empty()) continue;
     std::printf("seed %s: %s\n", std::to_string(seed).c_str(), fault.c_str());
     failed = true;

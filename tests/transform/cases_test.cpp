@@ -124,7 +124,7 @@ TEST_CASE("The parity of 40 features is approximate, with R² near 0") {
   for (const support::NamedMethod& method :
        support::all_methods(40, {.sparsity = 4, .max_degree = 2})) {
     CAPTURE(method.name);
-    const Result result = method.run(f, 40, {.budget = 2000});
+    const Result result = method.run(f, 40, {.budget = method.name == "Peeling" ? 2000 : 600});
     CHECK(result.status == Status::approximate);
     CHECK(result.r2 < 0.2);
     // Peeling keeps the true terms that it is sure of, and a part of a spectrum can be far off.

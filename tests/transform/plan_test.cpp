@@ -80,3 +80,25 @@ TEST_CASE("A plan that was changed is refused") {
   ++plan.options.seed;
   CHECK_THROWS_WITH(mobius::decode(plan, samples), ContainsSubstring("was changed"));
 }
+
+TEST_CASE("A plan's masks never change, since saved plans are decoded by building them again") {
+  // The same with g++ and libstdc++, and with Clang, libc++ and -march=native.
+  const auto digest = [](const mobius::Plan& plan) {
+    std::uint64_t sum = 0;
+    for (const Mask& mask : plan) {
+      sum = mobius::detail::mix(sum + mobius::detail::fingerprint(mask.words()).low);
+    }
+    return sum;
+  };
+  using mobius::Fit;
+  using mobius::Peeling;
+  using mobius::plan;
+  CHECK(digest(plan(70, Peeling{.sparsity = 30})) == 0xd72bfb6a53aed92d);
+  CHECK(digest(plan(200, Peeling{.sparsity = 100, .max_degree = 5, .distinct_values = true},
+                    {.seed = 3})) == 0x533f8bb19095acd0);
+  CHECK(digest(plan(20, Peeling{.sparsity = 10, .max_degree = 2, .noise = 0.1})) ==
+        0x4c8d3ffcd901c318);
+  CHECK(digest(plan(70, Fit{}, {.budget = 100})) == 0x0debf0c49d1f6f96);
+  CHECK(digest(plan(20, Fit{}, {.budget = 100, .weighting = mobius::Weighting::shapley})) ==
+        0x724fc4431c922ff1);
+}
