@@ -90,7 +90,7 @@ def unseen_masks(seen: Masks, count: int, seed: int) -> Masks:
     known = {mask.tobytes() for mask in seen}
     masks: list[Masks] = []
     while len(masks) < count:
-        mask = random.random(seen.shape[1]) < 0.5
+        mask: Masks = np.asarray(random.random(seen.shape[1]) < 0.5)
         if mask.tobytes() not in known:
             masks.append(mask)
     return np.array(masks)

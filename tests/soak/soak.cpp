@@ -77,10 +77,10 @@ support::Table draw_function(Random& random) {
 
 support::NamedMethod draw_method(Random& random) {
   const std::size_t choice = random.below(20);
-  if (choice < 6) return support::plain();
+  if (choice < 5) return support::plain();
   if (choice < 12) return support::named("Search", mobius::Search{});
   if (choice == 12) return support::named("Dense", mobius::Dense{});
-  if (choice < 15) {
+  if (choice == 13) {
     mobius::Fit fit;
     if (random.below(3) == 0) fit.max_terms = 1 + random.below(30);
     return support::named("Fit", fit);
@@ -134,7 +134,11 @@ std::string run_problem(std::uint64_t seed, std::map<std::string, Counts>& all_c
   const support::Table f = draw_function(random);
   const support::NamedMethod method = draw_method(random);
   mobius::Options options{.seed = random.bits()};
-  if (random.below(3) != 0) options.budget = std::llround(std::exp2(12 * random.uniform()));
+  // Fit takes a hundred times as long as the others on a large budget, so it gets fewer of those.
+  const bool may_fit = method.name == "Fit" || method.name == "plain";
+  if (random.below(may_fit ? 16 : 2) != 0) {
+    options.budget = std::llround(std::exp2((may_fit ? 11 : 13) * random.uniform()));
+  }
   if (random.below(8) == 0) options.weighting = mobius::Weighting::shapley;
   Counts& counts = all_counts[method.name];
   ++counts.runs;
