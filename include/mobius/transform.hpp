@@ -33,8 +33,11 @@ inline bool can_ask_everything(const Oracle& oracle) {
   return oracle.n() <= limits::dense_features && oracle.unasked() <= allowed;
 }
 
-/// How many features change f on their own, going by those that were asked alone.
-inline double influential_features(const Oracle& oracle) {
+/// Whether so few features change f that half of `budget` covers all of their sets, going by the
+/// features that were asked alone. Such an f is sparse, however much those few interact.
+inline bool few_features_matter(const Oracle& oracle, std::int64_t budget) {
+  constexpr std::size_t most_n = 256;  // beyond it, a dozen singles cannot show that they are few
+  if (oracle.n() > most_n) return false;
   Mask mask(oracle.n());
   const std::optional<double> none = oracle.known(mask);
   double asked = 0;
@@ -44,20 +47,16 @@ inline double influential_features(const Oracle& oracle) {
     asked += alone ? 1 : 0;
     influential += alone && alone != none ? 1 : 0;
   }
-  return static_cast<double>(oracle.n()) * influential / std::max(asked, 1.0);
+  const double features = static_cast<double>(oracle.n()) * influential / std::max(asked, 1.0);
+  return 2 * std::exp2(features) <= static_cast<double>(budget - least_checks);
 }
 
 /// How long Search may go on although f looks dense, which a sparse f can do at first.
 inline std::int64_t queries_for_doubt(const Oracle& oracle) {
   // Where all 2^n masks fit the budget, doubt costs no query, only rounds.
   if (can_ask_everything(oracle)) return (oracle.queries() + oracle.unasked()) / 2;
-  // An f that is dense in a few features is sparse in all of them.
-  constexpr std::size_t most_n = 256;  // beyond it, a dozen singles cannot show that they are few
   const std::int64_t budget = oracle.options().budget.value_or(3 * fit_bound);
-  if (oracle.n() <= most_n &&
-      std::exp2(influential_features(oracle) + 1) <= static_cast<double>(budget - least_checks)) {
-    return budget / 2;
-  }
+  if (few_features_matter(oracle, budget)) return budget / 2;
   // Otherwise only a budget beyond Fit's steepest gains pays for doubt.
   constexpr std::int64_t steepest_gains = 2048;
   return (budget - steepest_gains) / 8;
@@ -72,7 +71,9 @@ inline std::int64_t expected_remaining(const Oracle& oracle, const SearchReport&
   constexpr std::int64_t most_caution = 6;
   constexpr std::int64_t small_budget = 1024;
   const bool small_terms_abound = 10 * report.terms >= report.queries;
-  if (!small_terms_abound || 8 * report.queries >= oracle.budget()) return report.least_remaining;
+  const bool early = 8 * report.queries < oracle.budget();
+  if (!small_terms_abound || !early) return report.least_remaining;
+  if (few_features_matter(oracle, oracle.budget())) return report.least_remaining;
   const std::int64_t caution =
       std::clamp<std::int64_t>(most_caution * small_budget / oracle.budget(), 1, most_caution);
   return least_checks + caution * (report.least_remaining - least_checks);
