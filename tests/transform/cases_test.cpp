@@ -1,4 +1,5 @@
 // Functions that trouble tools of this kind, through every method.
+#include <algorithm>
 #include <cmath>
 #include <sstream>
 #include <vector>
@@ -148,4 +149,20 @@ TEST_CASE("An f that answers one mask in two ways is noticed, and fitted as nois
     CHECK(mobius::detail::r_squared(evaluate(truth, masks), evaluate(result.spectrum, masks)) >
           0.99);
   }
+}
+
+TEST_CASE("A class label with a rare class gets a stable fit and an honest R²") {
+  constexpr std::size_t n = 24;
+  const mobius::Spectrum score = support::low_degree(n, 60, 2, 4);
+  const std::vector<Mask> masks = support::uniform_masks(n, 4000, 9);
+  std::vector<double> scores = evaluate(score, masks);
+  std::sort(scores.begin(), scores.end());
+  const auto label = [&](const Mask& mask) { return score(mask) > scores[800] ? 1.0 : 0.0; };
+  std::vector<double> truth(masks.size());
+  std::transform(masks.begin(), masks.end(), truth.begin(), label);
+
+  const Result result = mobius::transform(label, n, mobius::Fit{}, {.budget = 800});
+  const double r2 = mobius::detail::r_squared(truth, evaluate(result.spectrum, masks));
+  CHECK(r2 > 0.25);
+  CHECK(std::abs(result.r2 - r2) < 0.01 + 0.3 * (1 - r2));
 }

@@ -26,6 +26,7 @@
 #include <mobius/fit/parameter.hpp>
 #include <mobius/fit/product_kernel.hpp>
 #include <mobius/fit/rules.hpp>
+#include <mobius/fit/warp.hpp>
 #include <mobius/fit/whitener.hpp>
 
 namespace mobius::detail::fitting {
@@ -43,7 +44,7 @@ class Covariance {
   /// σ², which may grow towards the empty and towards the full mask.
   [[nodiscard]] double noise(std::span<const std::uint64_t> mask) const {
     const std::array<double, 3> parts = noise_parts(mask);
-    return least_noise + parts[0] + parts[1] + parts[2];
+    return noise_floor_ + parts[0] + parts[1] + parts[2];
   }
 
   [[nodiscard]] ProductCovariance interactions() const {
@@ -105,6 +106,15 @@ class Covariance {
     add_product(k.all().lower(), 1, rows.all(), rows.all().transposed());
     for (std::size_t a = 0; a < masks.size(); ++a) k[a][a] += noise(masks[a]);
     return Whitener(std::move(k));
+  }
+
+  /// On a plateau of f the likelihood grows without bound as the variance there vanishes, and the
+  /// prior pays for that with wild swings elsewhere. A floor under σ² takes the reward away.
+  void allow_for_plateaus(std::span<const double> values) {
+    // About the share of the variance that rounding to so many levels adds.
+    noise_floor_ = has_few_levels(values)
+                       ? 1 / square(static_cast<double>(levels_of(values).size()))
+                       : least_noise;
   }
 
   void wake() {
@@ -260,6 +270,7 @@ class Covariance {
   Parameter interactions_{-0.5, 3};
   Parameter decay_{0.7, 2};
   std::array<Parameter, 3> noise_{{{-4, 4}, {-2, 3}, {-2, 3}}};
+  double noise_floor_ = least_noise;
   std::vector<Feature> features_;
   Matrix bumps_;
 };

@@ -63,6 +63,16 @@ struct Estimate {
   std::vector<double> banzhaf_variances{};
   bool bridged = false;  ///< see Distilled
 
+  /// Replaces the process's own estimates with what the tests showed.
+  void go_by_tests(const Scorecard& scores) {
+    const double tested = scores.process_error();
+    if (tested <= 0 || error <= 0 || scores.tested_variance() <= 0) return;
+    for (double& part : shapley_variances) part *= tested / error;
+    for (double& part : banzhaf_variances) part *= tested / error;
+    error = tested;
+    variance = scores.tested_variance();
+  }
+
   /// Least squares on N uniform masks leaves a Banzhaf value the variance 4 · error / N. Shapley
   /// values also rest on small and large masks, of which there are fewer.
   void set_sampling_variances(const Learner& learner) {
@@ -109,6 +119,7 @@ inline Estimate estimate_from_process(const Learner& learner, bool deterministic
   Estimate estimate{learner.rules(), teacher.error(), teacher.variance(),
                     posterior_variances(teacher, Weighting::shapley, random),
                     posterior_variances(teacher, Weighting::uniform, random)};
+  if (learner.has_few_levels()) estimate.go_by_tests(learner.scores());
   const std::size_t n = learner.answers().n();
   // Where the answers are a good share of all masks, the teacher also knows those exactly.
   const bool well_covered =

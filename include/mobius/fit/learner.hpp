@@ -46,6 +46,10 @@ class Learner {
   [[nodiscard]] bool foresaw() const { return foresaw_; }
   [[nodiscard]] bool noisy() const { return noisy_; }
 
+  /// Whether f is far from Gaussian under any warp. The process's own variance then says little,
+  /// and only tests on random masks tell the error.
+  [[nodiscard]] bool has_few_levels() const { return fitting::has_few_levels(data_.values); }
+
   /// The variance of the noise in an average row, as far as repeats have shown it.
   [[nodiscard]] double row_noise() const {
     return noisy_ && units_.unit > 0

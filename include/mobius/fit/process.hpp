@@ -40,6 +40,7 @@ class Process {
     if (held > posterior_.size()) {
       posterior_ = {};
       prior_.wake();
+      prior_.allow_for_plateaus(data.values);
       for (int cycle = 0; cycle < cycles; ++cycle) {
         climb(data);
         choose_rules(data.thinned(most_searched, turn_));

@@ -31,6 +31,8 @@ class Scorecard {
     for (std::size_t a = 0; a < fresh.size(); ++a) {
       const double y = fresh.values[a];
       sums.count += 1;
+      sums.values += y;
+      sums.squares += square(y);
       sums.rules += square(y - plain[a]);
       if (process == nullptr) continue;
       const Moments forecast = process->warp().backward(latent[a]);
@@ -46,6 +48,14 @@ class Scorecard {
 
   /// The mean squared error of the rules on the tests.
   [[nodiscard]] double rules_error() const { return alone_.rules / alone_.count; }
+
+  /// The mean squared error of the process on the tests; 0 before the first.
+  [[nodiscard]] double process_error() const { return both_.process / std::max(both_.count, 1.0); }
+
+  /// The variance of f on those tests.
+  [[nodiscard]] double tested_variance() const {
+    return both_.squares / both_.count - square(both_.values / both_.count);
+  }
 
   /// The rules' squared error over the process's.
   [[nodiscard]] double rules_ratio() const { return both_.rules / both_.process; }
@@ -77,13 +87,16 @@ class Scorecard {
 
   struct Sums {
     double count = 0;
+    double values = 0;
+    double squares = 0;
     double rules = 0;     ///< squared errors
     double process = 0;   ///< squared errors
     double promised = 0;  ///< the process's variances
     double surprise = 0;  ///< its squared errors in z, each over its variance
 
     void fade(double factor) {
-      for (double* sum : {&count, &rules, &process, &promised, &surprise}) *sum *= factor;
+      for (double* sum : {&count, &values, &squares, &rules, &process, &promised, &surprise})
+        *sum *= factor;
     }
   };
 

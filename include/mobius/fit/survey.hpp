@@ -116,7 +116,8 @@ class Survey {
     };
     const auto n = static_cast<double>(oracle_->n());
     // With few answers for each feature, the process does not yet know where it is wrong.
-    const bool can_choose = learner_.process() && total <= Posterior::most_factored;
+    const bool can_choose =
+        learner_.process() && total <= Posterior::most_factored && !learner_.has_few_levels();
     const double drawn =
         can_choose ? std::clamp(3 * n / static_cast<double>(total), 0.125, 1.0) : 1;
     add_drawn(round, share(drawn), count / all_sizes_period);

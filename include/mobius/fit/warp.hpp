@@ -18,6 +18,24 @@
 
 namespace mobius::detail::fitting {
 
+/// With fewer distinct values, as of a class label, no warp makes the answers look Gaussian.
+inline constexpr std::size_t least_levels = 24;
+
+/// The distinct values, ascending. Those that differ by rounding alone are one level.
+inline std::vector<double> levels_of(std::span<const double> values) {
+  std::vector<double> sorted(values.begin(), values.end());
+  std::sort(sorted.begin(), sorted.end());
+  const double resolution = 1e-13 * (sorted.back() - sorted.front());
+  const auto same = [resolution](double a, double b) { return b - a <= resolution; };
+  sorted.erase(std::unique(sorted.begin(), sorted.end(), same), sorted.end());
+  return sorted;
+}
+
+/// Whether the values keep returning to a few levels.
+inline bool has_few_levels(std::span<const double> values) {
+  return values.size() >= 2 * least_levels && levels_of(values).size() < least_levels;
+}
+
 class Warp {
  public:
   Warp() = default;
@@ -30,12 +48,7 @@ class Warp {
 
   /// The likeliest warp under this covariance; straight, unless bending pays for its pieces.
   Warp(std::span<const double> values, const Whitener& covariance) : Warp(values) {
-    std::vector<double> sorted(values.begin(), values.end());
-    std::sort(sorted.begin(), sorted.end());
-    // Values that differ by rounding alone are one level.
-    const double resolution = 1e-13 * (sorted.back() - sorted.front());
-    const auto same = [resolution](double a, double b) { return b - a <= resolution; };
-    sorted.erase(std::unique(sorted.begin(), sorted.end(), same), sorted.end());
+    const std::vector<double> sorted = levels_of(values);
     if (sorted.size() < least_levels) return;
 
     const std::vector<std::size_t> ranks = knot_ranks(sorted);
@@ -57,7 +70,7 @@ class Warp {
     const Matrix energy = gram(covariance.whiten(ramps).all());
     const std::vector<double> rises = minimise(energy, counts);
     const double gain = loss(energy, counts, widths) - loss(energy, counts, rises);
-    if (gain > 1 * static_cast<double>(pieces)) set_knots(std::move(knots), rises, values);
+    if (gain > static_cast<double>(pieces)) set_knots(std::move(knots), rises, values);
   }
 
   [[nodiscard]] bool is_straight() const { return from_.size() == 2; }
@@ -105,8 +118,6 @@ class Warp {
   }
 
  private:
-  /// With fewer distinct values, the Jacobian says nothing about their spacing.
-  static constexpr std::size_t least_levels = 24;
   static constexpr int half_nodes = 13;
 
   /// The line through knots `piece` - 1 and `piece`.
@@ -129,7 +140,7 @@ class Warp {
   /// may be a jump.
   static std::vector<std::size_t> knot_ranks(const std::vector<double>& sorted) {
     const std::size_t last = sorted.size() - 1;
-    const auto pieces = static_cast<std::size_t>(1.0 * std::sqrt(static_cast<double>(last)));
+    const auto pieces = static_cast<std::size_t>(std::sqrt(static_cast<double>(last)));
     std::vector<std::size_t> ranks;
     for (std::size_t j = 0; j <= pieces; ++j) {
       const double t = static_cast<double>(j) / static_cast<double>(pieces);
