@@ -74,6 +74,37 @@ TEST_CASE("terms that leave no trace in smaller ones are found") {
   CHECK(all.spectrum.size() == 1);
 }
 
+TEST_CASE("a dense function without main effects keeps its pairs") {
+  constexpr std::size_t n = 20;
+  const auto f = [](const Mask& mask) {
+    double sum = 0;
+    for (std::size_t i = 0; i < n; ++i) sum += (mask[i] ? 1 : -1) * std::sqrt(i + 1);
+    return sum * sum;
+  };
+  CHECK(true_error(transform(f, n, Fit{}, {.budget = 700}).spectrum, f) < 0.01);
+}
+
+TEST_CASE("the small masks of a maximum do not mislead the fit elsewhere") {
+  constexpr std::size_t n = 60;
+  detail::Random random(n, 7);
+  std::vector<double> values(n);
+  for (double& value : values) value = std::exp(random.normal());
+  const auto maximum = [&](const Mask& mask) {
+    double best = 0;
+    for (std::size_t i = 0; i < n; ++i) best = std::max(best, mask[i] ? values[i] : 0);
+    return best;
+  };
+  const Result result = transform(maximum, n, Fit{}, {.budget = 1024});
+  CHECK(is_honest(result.r2, true_error(result.spectrum, maximum)));
+}
+
+TEST_CASE("with one answer a feature, R² claims little more than the tests showed") {
+  const std::uint64_t seed = GENERATE(1, 2, 3, 4);
+  const support::Network f = support::random_network(128, seed, "sigmoid");
+  const Result result = transform(f, 128, Fit{}, {.budget = 128});
+  CHECK(1 - result.r2 > 0.6 * true_error(result.spectrum, f));
+}
+
 TEST_CASE("a term that only the check meets keeps the result from being exact") {
   Spectrum truth = support::low_degree(60, 10, 2, 1);
   truth.add({0, 3, 6, 9, 12, 15, 18, 21, 24, 27, 30, 33, 36, 39, 42, 45, 48, 51}, 1);
@@ -111,15 +142,15 @@ TEST_CASE("an empty mask that lies far out ruins neither the fit nor the Shapley
 TEST_CASE("noise is noticed, counted in R², and kept out of the terms") {
   const std::size_t n = GENERATE(8, 30);  // All masks, or a few.
   detail::Random random(1);
-  const auto f = [&](const Mask& mask) {
-    return mask[0] + 2.0 * mask[1] * mask[2] + 0.3 * random.normal();
-  };
+  const auto clean = [](const Mask& mask) { return mask[0] + 2.0 * mask[1] * mask[2]; };
+  const auto f = [&](const Mask& mask) { return clean(mask) + 0.3 * random.normal(); };
   const Result result = transform(f, n, Fit{}, {.budget = 400});
   CHECK(result.status == Status::approximate);
   CHECK(std::abs(result.noise - 0.3) < 0.15);
   CHECK(std::abs(result.r2 - 1 / 1.09) < 0.035);
   CHECK(std::abs(result.spectrum.coefficient({1, 2}) - 2) < 0.15);
-  CHECK(result.spectrum.size() < 10);
+  CHECK(result.spectrum.size() < 16);  // A few small rules pass by chance.
+  CHECK(true_error(result.spectrum, clean) < 0.02);
 }
 
 TEST_CASE("many noisy answers give the terms of a sparse function") {

@@ -78,7 +78,7 @@ TEST_CASE("the warp learns to undo a sigmoid") {
   Random random(4);
   const Observations data = squashed(20, 300, random);
   Process process(data);
-  process.learn(data, 3);
+  process.learn(data, Population(data.masks.width(), mobius::Weighting::uniform), 3);
   std::vector<double> logits(data.size());
   for (std::size_t a = 0; a < data.size(); ++a) logits[a] = logit_of(data.masks[a], 20);
   const Moments spread = moments(logits);

@@ -22,7 +22,7 @@ Sketch sketch_of(const Spectrum& truth) {
   const Rules rules = to_rules(truth);
   Sketch sketch([&](const MaskTable& masks) { return evaluate_rules(rules, masks); }, truth.n(), 13,
                 random);
-  sketch.extract(1e-14, 10'000);
+  sketch.extract(1e-14, 10'000, {});
   return sketch;
 }
 

@@ -112,9 +112,8 @@ class Covariance {
   /// prior pays for that with wild swings elsewhere. A floor under σ² takes the reward away.
   void allow_for_plateaus(std::span<const double> values) {
     // About the share of the variance that rounding to so many levels adds.
-    noise_floor_ = has_few_levels(values)
-                       ? 1 / square(static_cast<double>(levels_of(values).size()))
-                       : least_noise;
+    const auto levels = static_cast<double>(levels_of(values).values.size());
+    noise_floor_ = has_few_levels(values) ? 1 / square(levels) : least_noise;
   }
 
   void wake() {

@@ -131,7 +131,7 @@ inline Distilled distil_by_sketch(const Teacher& teacher, std::size_t most, Rand
   // A thousand more terms must remove 2% of the error, or a millionth of the variance.
   const double error = std::max(teacher.error(), 5e-5 * teacher.variance());
   const double least_gain = 2e-5 * error * (learner.population().is_shapley() ? 0.1 : 1);
-  sketch.extract(least_gain, n > Sketch::most_whole ? most - 1 : most);
+  sketch.extract(least_gain, n > Sketch::most_whole ? most - 1 : most, teacher.process().rules());
   Series& series = sketch.series();
   bool pinned = ends.size() == 2;
   const double none = pinned ? learner.data().values[ends[0]] : 0;

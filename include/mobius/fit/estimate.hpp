@@ -63,13 +63,17 @@ struct Estimate {
   std::vector<double> banzhaf_variances{};
   bool bridged = false;  ///< see Distilled
 
-  /// Replaces the process's own estimates with what the tests showed.
-  void go_by_tests(const Scorecard& scores) {
+  /// Holds the process's own estimates to what the tests showed.
+  void go_by_tests(const Learner& learner) {
+    const Scorecard& scores = learner.scores();
     const double tested = scores.process_error();
     if (tested <= 0 || error <= 0 || scores.tested_variance() <= 0) return;
-    for (double& part : shapley_variances) part *= tested / error;
-    for (double& part : banzhaf_variances) part *= tested / error;
-    error = tested;
+    // The tests came before the last answers, which remove up to about this share on networks.
+    const double most_progress = has_few_levels(learner.data().values) ? 0 : 0.3;
+    const double factor = std::clamp(error, (1 - most_progress) * tested, tested) / error;
+    for (double& part : shapley_variances) part *= factor;
+    for (double& part : banzhaf_variances) part *= factor;
+    error *= factor;
     variance = scores.tested_variance();
   }
 
@@ -119,13 +123,14 @@ inline Estimate estimate_from_process(const Learner& learner, bool deterministic
   Estimate estimate{learner.rules(), teacher.error(), teacher.variance(),
                     posterior_variances(teacher, Weighting::shapley, random),
                     posterior_variances(teacher, Weighting::uniform, random)};
-  if (learner.has_few_levels()) estimate.go_by_tests(learner.scores());
+  if (!learner.knows_its_error(learner.data().size())) estimate.go_by_tests(learner);
   const std::size_t n = learner.answers().n();
   // Where the answers are a good share of all masks, the teacher also knows those exactly.
   const bool well_covered =
       teacher.deterministic() && n < 32 && 8 * learner.data().size() > std::size_t{1} << n;
   const double distance = teacher.distance(learner.rules(), random);
-  if (!well_covered && learner.scores().favours_rules(distance / teacher.error())) {
+  const double error = std::max(teacher.error(), learner.row_noise());
+  if (!well_covered && learner.scores().favours_rules(distance, error)) {
     estimate.error *= learner.scores().rules_ratio();
     return estimate;
   }

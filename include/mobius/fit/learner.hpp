@@ -27,6 +27,7 @@ class Learner {
  public:
   /// The process keeps several matrices of this many columns. With more features, rules alone fit.
   static constexpr std::size_t most_process_features = 4096;
+  static constexpr std::size_t least_rows_a_feature = 3;
 
   /// Refers to its arguments.
   Learner(const Answers& answers, const Population& population)
@@ -46,9 +47,11 @@ class Learner {
   [[nodiscard]] bool foresaw() const { return foresaw_; }
   [[nodiscard]] bool noisy() const { return noisy_; }
 
-  /// Whether f is far from Gaussian under any warp. The process's own variance then says little,
-  /// and only tests on random masks tell the error.
-  [[nodiscard]] bool has_few_levels() const { return fitting::has_few_levels(data_.values); }
+  /// Whether the process's own variance can be trusted once it has `rows` answers. With few for
+  /// each feature, or an f that no warp makes Gaussian, only tests on random masks tell the error.
+  [[nodiscard]] bool knows_its_error(std::size_t rows) const {
+    return rows > least_rows_a_feature * answers_->n() && !has_few_levels(data_.values);
+  }
 
   /// The variance of the noise in an average row, as far as repeats have shown it.
   [[nodiscard]] double row_noise() const {
@@ -105,7 +108,7 @@ class Learner {
     const int later_cycles = settled ? 0 : 1;
     const int cycles = process_ ? later_cycles : first_cycles;
     if (!process_) process_.emplace(tame);
-    process_->learn(tame, cycles);
+    process_->learn(tame, *population_, cycles);
   }
 
   /// Returns false if the answers have outgrown their units, and the models start again.
@@ -131,16 +134,7 @@ class Learner {
   }
 
   void test(std::size_t first) {
-    // Masks of unusual size would count for more than their share of a uniform population.
-    Observations fresh{MaskTable(answers_->n()), {}};
-    for (const bool usual_only : {population_->is_uniform(), false}) {
-      if (fresh.size() > 0) break;
-      for (std::size_t a = first; a < data_.size(); ++a) {
-        if (usual_only && !has_usual_size(data_.masks[a], answers_->n())) continue;
-        fresh.masks.add(data_.masks[a]);
-        fresh.values.push_back(data_.values[a]);
-      }
-    }
+    const Observations fresh = population_->typical(data_.slice(first, data_.size()));
     constexpr std::size_t most_tested = 2048;
     scores_.record(fresh.thinned(most_tested, 0), rules_, process_ ? &*process_ : nullptr);
   }

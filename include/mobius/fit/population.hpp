@@ -8,6 +8,7 @@
 
 #include <mobius/core/options.hpp>
 #include <mobius/core/random.hpp>
+#include <mobius/fit/answers.hpp>
 #include <mobius/fit/mask_table.hpp>
 #include <mobius/query/check.hpp>
 
@@ -47,6 +48,18 @@ class Population {
   [[nodiscard]] bool follows_data() const { return data_ != nullptr; }
   [[nodiscard]] bool is_shapley() const { return weighting_ == Weighting::shapley; }
   [[nodiscard]] bool is_uniform() const { return !follows_data() && !is_shapley(); }
+
+  /// Without the masks of unusual size, which would count for more than their share of a uniform
+  /// population; unless there are no others.
+  [[nodiscard]] Observations typical(const Observations& data) const {
+    Observations kept{MaskTable(n_), {}};
+    for (std::size_t a = 0; a < data.size() && is_uniform(); ++a) {
+      if (!has_usual_size(data.masks[a], n_)) continue;
+      kept.masks.add(data.masks[a]);
+      kept.values.push_back(data.values[a]);
+    }
+    return kept.size() > 0 ? kept : data;
+  }
 
   void draw(Random& random, Mask& mask) const {
     if (!follows_data()) {

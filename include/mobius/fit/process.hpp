@@ -10,6 +10,7 @@
 
 #include <mobius/fit/answers.hpp>
 #include <mobius/fit/covariance.hpp>
+#include <mobius/fit/population.hpp>
 #include <mobius/fit/posterior.hpp>
 #include <mobius/fit/regression.hpp>
 #include <mobius/fit/warp.hpp>
@@ -22,6 +23,8 @@ class Process {
   explicit Process(const Observations& data) : prior_(data.masks.width()), warp_(data.values) {}
 
   [[nodiscard]] const Warp& warp() const { return warp_; }
+  /// Those in the prior.
+  [[nodiscard]] const Rules& rules() const { return rules_; }
   /// Of g(f).
   [[nodiscard]] const Posterior& posterior() const { return posterior_; }
 
@@ -35,7 +38,7 @@ class Process {
   }
 
   /// Goes on from what it has learned, for `cycles` turns of each part.
-  void learn(const Observations& data, int cycles) {
+  void learn(const Observations& data, const Population& population, int cycles) {
     const std::size_t held = std::min(data.size(), most_held(data.masks.width()));
     if (held > posterior_.size()) {
       posterior_ = {};
@@ -43,12 +46,15 @@ class Process {
       prior_.allow_for_plateaus(data.values);
       for (int cycle = 0; cycle < cycles; ++cycle) {
         climb(data);
-        choose_rules(data.thinned(most_searched, turn_));
+        // A rule picked for a few far-out masks would misfire on the usual ones that it covers.
+        choose_rules(population.typical(data).thinned(most_searched, turn_));
         climb(data);
       }
       posterior_ = Posterior(prior_, rules_, latent(data.slice(0, held)));
     }
-    if (data.size() >= held + most_searched) correct(latent(data.slice(held, data.size())), cycles);
+    if (data.size() >= held + most_searched) {
+      correct(latent(population.typical(data.slice(held, data.size()))), cycles);
+    }
   }
 
  private:

@@ -64,11 +64,16 @@ class Scorecard {
   [[nodiscard]] bool rules_far_ahead() const { return both_.rules < both_.process / 2; }
 
   /// The rules are far fewer terms, so they win a tie. `distance` is their mean squared distance
-  /// from the process, over its error: chosen masks are too hard for both to show a tie alone.
-  [[nodiscard]] bool favours_rules(double distance) const {
+  /// from the process, and `error` the process's own: chosen masks are too hard for both to show a
+  /// tie alone.
+  [[nodiscard]] bool favours_rules(double distance, double error) const {
     if (both_.process <= 0) return false;
+    // Farther apart than both are from f, so one has gone astray since the tests: as rules do.
+    const double reach = std::sqrt(both_.process) + std::sqrt(both_.rules);
+    if (distance > square(reach) / both_.count) return false;
     const double chance = 1 + 1.5 / std::sqrt(both_.count);
-    return rules_ratio() <= (distance <= 0.25 ? chance : 0.8 / square(chance));
+    const double apart = std::clamp(4 * distance / error - 1, 0.0, 1.0);
+    return rules_ratio() <= std::lerp(chance, 0.8 / square(chance), apart);
   }
 
   /// The factor on the process's variance.

@@ -56,7 +56,8 @@ class Sketch {
   }
 
   /// Takes sets, strongest first, while each new term removes `least_gain` of squared error.
-  void extract(double least_gain, std::size_t most) {
+  /// `hints` are rules that the function holds.
+  void extract(double least_gain, std::size_t most, const Rules& hints) {
     most = std::min(most, whole_ ? most : bins_[0].size());
     take({}, 1);
     int last_passes = 3;
@@ -65,6 +66,8 @@ class Sketch {
       const double floor = std::max(least_gain, whole_ ? 0 : 7 * loss() / samples());
       if (bar <= floor) --last_passes;
       bar = std::max(bar, floor);
+      // Sets that nothing points to are many, so they must pass twice the deviations.
+      if (!whole_ && bar >= 4 * floor) take_traceless(bar, most, hints);
       for (const Series::Set& set : candidates(bar)) {
         const double gain = square(read(key_of(set)));
         const double affordable =
@@ -151,6 +154,29 @@ class Sketch {
       for (std::size_t code = 0; code < bins_.size(); ++code) {
         bins_[code][bin_of(wave.key, code)] -= sign_of(wave.key, code) * step;
       }
+    }
+  }
+
+  /// Growth misses a term whose subsets have no value, as in XOR or any even function. So the sets
+  /// of the hints are tried, and all pairs and triples that are affordable.
+  void take_traceless(double bar, std::size_t most, const Rules& hints) {
+    constexpr std::size_t most_for_pairs = 512;
+    constexpr std::size_t most_for_triples = 64;
+    const std::size_t n = series_.n();
+    const auto consider = [&](const Series::Set& set) {
+      if (square(read(key_of(set))) >= bar) take(set, most - series_.size());
+    };
+    Series::Set set;
+    for (std::size_t i = 0; i < n && n <= most_for_pairs; ++i) {
+      for (std::size_t j = i + 1; j < n; ++j) {
+        consider(set = {i, j});
+        for (std::size_t k = j + 1; k < n && n <= most_for_triples; ++k) consider(set = {i, j, k});
+      }
+    }
+    for (const Rule& hint : hints) {
+      set.clear();
+      for (const std::size_t condition : hint.conditions) set.push_back(feature_of(condition));
+      consider(set);
     }
   }
 

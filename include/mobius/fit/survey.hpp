@@ -115,11 +115,10 @@ class Survey {
       return static_cast<std::size_t>(static_cast<double>(count) * part);
     };
     const auto n = static_cast<double>(oracle_->n());
-    // With few answers for each feature, the process does not yet know where it is wrong.
     const bool can_choose =
-        learner_.process() && total <= Posterior::most_factored && !learner_.has_few_levels();
-    const double drawn =
-        can_choose ? std::clamp(3 * n / static_cast<double>(total), 0.125, 1.0) : 1;
+        learner_.process() && total <= Posterior::most_factored && learner_.knows_its_error(total);
+    const double least_drawn = Learner::least_rows_a_feature * n / static_cast<double>(total);
+    const double drawn = can_choose ? std::max(least_drawn, 0.125) : 1;
     add_drawn(round, share(drawn), count / all_sizes_period);
     if (drawn < 1) {
       // Shapley values gain most from masks of their own where features are few.
