@@ -105,6 +105,16 @@ TEST_CASE("with one answer a feature, R² claims little more than the tests show
   CHECK(1 - result.r2 > 0.6 * true_error(result.spectrum, f));
 }
 
+TEST_CASE("with too many features for the process, far-out masks do not ruin the rules") {
+  constexpr std::size_t n = 5000;
+  const auto f = [](const Mask& mask) { return std::log1p(mask.count()) + 0.05 * mask[7]; };
+  const Result result = transform(f, n, Fit{}, {.budget = 200});
+  const double error = true_error(result.spectrum, f, 1000);
+  CHECK(error < 0.6);
+  CHECK(std::abs(1 - result.r2 - error) < 0.25);
+  CHECK(std::abs(total(shapley(result.spectrum)) - f(Mask::full(n))) < 1e-9);
+}
+
 TEST_CASE("a term that only the check meets keeps the result from being exact") {
   Spectrum truth = support::low_degree(60, 10, 2, 1);
   truth.add({0, 3, 6, 9, 12, 15, 18, 21, 24, 27, 30, 33, 36, 39, 42, 45, 48, 51}, 1);

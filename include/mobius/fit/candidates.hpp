@@ -61,7 +61,9 @@ class RulePrior {
  public:
   RulePrior(const Rules& rules, std::size_t features) : share_(features, 0.0) {
     double uses = 0;
+    double singles = 0;
     for (const Rule& rule : rules) {
+      singles += rule.conditions.size() == 1 ? 1 : 0;
       if (rule.conditions.size() > most_conditions) continue;
       const Conjunction set = features_in(rule.conditions);
       parents_[set] = 1;
@@ -76,6 +78,9 @@ class RulePrior {
       share = (share + (smoothing / static_cast<double>(features))) / (uses + smoothing);
     }
     uses_ = uses + smoothing;
+    // Among thousands of features, many pass the least cost by chance.
+    single_cost_ =
+        std::max(least_single_cost, 2 * std::log(static_cast<double>(features) / (20 + singles)));
   }
 
   /// The t² that a conjunction must reach: twice the log odds against it. A chosen one does not
@@ -83,7 +88,7 @@ class RulePrior {
   [[nodiscard]] double cost(const Conjunction& conditions, bool chosen) const {
     if (conditions.empty()) return -1;
     if (conditions.size() > most_conditions) return long_cost;
-    if (conditions.size() == 1) return single_cost + (is_absent(conditions[0]) ? 1 : 0);
+    if (conditions.size() == 1) return single_cost_ + (is_absent(conditions[0]) ? 1 : 0);
     const Conjunction set = features_in(conditions);
     double odds = 0;
     for (std::size_t i = 0; i < set.size(); ++i) {
@@ -103,7 +108,7 @@ class RulePrior {
   // These, and the shares above, were set on the tree models of the benchmark.
   static constexpr double base_cost = 5;
   static constexpr double absence_cost = 0.7;
-  static constexpr double single_cost = 6;
+  static constexpr double least_single_cost = 6;
   static constexpr double long_cost = 25;
 
   static Conjunction features_in(Conjunction conditions) {
@@ -113,6 +118,7 @@ class RulePrior {
 
   std::vector<double> share_;
   double uses_ = 0;
+  double single_cost_ = 0;
   std::map<Conjunction, int> parents_;
   std::map<Conjunction, int> subsets_;
 };

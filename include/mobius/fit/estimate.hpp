@@ -77,6 +77,29 @@ struct Estimate {
     variance = scores.tested_variance();
   }
 
+  /// Rules that follow chance swing more than f does. Draws them towards their mean.
+  void shrink(const Scorecard& scores, double mean) {
+    if (!scores.tested()) return;
+    variance = std::min(variance, scores.tested_variance());
+    // Better rules may well be exact for the most part, and are left alone.
+    if (error < variance / 4) return;
+    const auto [factor, shrunk_error] = scores.rules_shrinkage();
+    for (Rule& rule : rules) rule.value *= factor;
+    rules.push_back({{}, (1 - factor) * mean});
+    error = shrunk_error;
+  }
+
+  /// If the rules are far from f(none) or f(all), gives the Shapley total that they miss to the
+  /// term of all features.
+  void bridge_ends(const Learner& learner) {
+    const std::vector<std::size_t> ends = learner.ends();
+    if (ends.size() < 2) return;
+    const Observations& data = learner.data();
+    const std::vector<double> left = Regression(data.masks, data.values).residual(rules);
+    bridged = square(left[ends[0]]) + square(left[ends[1]]) > 0.1 * error;
+    if (bridged) rules.push_back({all_present(data.masks.width()), left[ends[1]] - left[ends[0]]});
+  }
+
   /// Least squares on N uniform masks leaves a Banzhaf value the variance 4 · error / N. Shapley
   /// values also rest on small and large masks, of which there are fewer.
   void set_sampling_variances(const Learner& learner) {
@@ -110,9 +133,13 @@ inline std::optional<double> error_of_rules(const Learner& learner) {
 inline Estimate estimate_from_rules(const Learner& learner, std::optional<double> error,
                                     Random& random) {
   Estimate estimate{learner.rules(), error.value_or(moments(learner.data().values).variance)};
-  const MaskTable masks = learner.population().represent(4096, random);
-  estimate.variance =
-      estimate.error + (error ? moments(evaluate_rules(estimate.rules, masks)).variance : 0);
+  const Moments fitted =
+      moments(evaluate_rules(estimate.rules, learner.population().represent(4096, random)));
+  estimate.variance = estimate.error + (error ? fitted.variance : 0);
+  if (learner.answers().n() > Learner::most_process_features && !learner.reproduces()) {
+    estimate.shrink(learner.scores(), fitted.mean);
+    estimate.bridge_ends(learner);
+  }
   estimate.set_sampling_variances(learner);
   return estimate;
 }
@@ -184,6 +211,9 @@ inline Result approximate(const Learner& learner, bool deterministic, double tol
                           : estimate_from_rules(learner, rules_error, random);
   const double unit = learner.units().unit;
   if (unit > 0) {
+    // No model predicts the noise, but a few repeats can overstate it.
+    const auto repeats = static_cast<double>(learner.answers().repeats());
+    estimate.error = std::max(estimate.error, learner.row_noise() * repeats / (repeats + 2));
     const double merged_noise =
         square(learner.answers().noise() / unit) * learner.answers().share_merged();
     estimate.error += merged_noise;

@@ -81,9 +81,7 @@ class Learner {
     foresaw_ = same_units && matched_ && matches(regression, resolution);
     // With many answers both models are slow, and one that is far ahead stays ahead.
     const bool many = tested_from > 2 * Posterior::most_factored;
-    if (!foresaw_ && !(many && process_ && scores_.process_far_ahead())) {
-      learn_rules(regression, resolution);
-    }
+    if (!foresaw_ && !(many && process_ && scores_.process_far_ahead())) learn_rules(resolution);
     matched_ = foresaw_ || matches(regression, resolution);
     const bool well_tested = foresaw_ && count >= tested_from + count / 10;
     const bool credible =
@@ -145,14 +143,32 @@ class Learner {
                                   [&](double miss) { return std::abs(miss) <= resolution; });
   }
 
-  void learn_rules(const Regression& regression, double resolution) {
-    const std::vector<std::size_t> pinned = ends();
+  void learn_rules(double resolution) {
+    const Regression all(data_.masks, data_.values);
+    if (answers_->n() <= most_process_features) {
+      improve_rules(all, ends(), data_.size() / 2, resolution);
+      return;
+    }
+    // No process stands in for rules that go astray. So they get ten answers each, and follow the
+    // far-out masks only if that explains everything.
+    const std::size_t most = data_.size() / 10;
+    const Observations rows = population_->typical(data_);
+    const Regression typical(rows.masks, rows.values);
+    improve_rules(typical, {}, most, resolution);
+    if (!matches(typical, resolution)) return;
+    Rules safe = rules_;
+    improve_rules(all, ends(), most, resolution);
+    if (!matches(all, resolution) || rests_on_outliers()) rules_ = std::move(safe);
+  }
+
+  void improve_rules(const Regression& regression, const std::vector<std::size_t>& pinned,
+                     std::size_t most, double resolution) {
     // No search by growth would reach the term that only the full mask holds.
     const std::vector<Conjunction> whole{all_present(answers_->n())};
     // A few repeats can overstate the noise several times.
     const auto repeats = static_cast<double>(answers_->repeats());
     const double least_noise = row_noise() * repeats / (repeats + 16);
-    RegressionGoal goal{.most = std::min(most_rules, 2 + data_.size() / 2),
+    RegressionGoal goal{.most = std::min(most_rules, 2 + most),
                         .rounds = data_.size() > 10'000 ? 12 : 40,
                         .least_variance = std::max(square(resolution / 2), least_noise),
                         .offered = whole,

@@ -34,6 +34,9 @@ class Scorecard {
       sums.values += y;
       sums.squares += square(y);
       sums.rules += square(y - plain[a]);
+      sums.plain += plain[a];
+      sums.plain_squares += square(plain[a]);
+      sums.products += y * plain[a];
       if (process == nullptr) continue;
       const Moments forecast = process->warp().backward(latent[a]);
       sums.process += square(y - forecast.mean);
@@ -52,9 +55,23 @@ class Scorecard {
   /// The mean squared error of the process on the tests; 0 before the first.
   [[nodiscard]] double process_error() const { return both_.process / std::max(both_.count, 1.0); }
 
-  /// The variance of f on those tests.
+  /// The variance of f on the tests.
   [[nodiscard]] double tested_variance() const {
-    return both_.squares / both_.count - square(both_.values / both_.count);
+    return alone_.squares / alone_.count - square(alone_.values / alone_.count);
+  }
+
+  struct Shrinkage {
+    double factor = 0;
+    double error = 0;
+  };
+
+  /// The factor on the rules' swings that would have done best on the tests, and its error there.
+  [[nodiscard]] Shrinkage rules_shrinkage() const {
+    const double mean = alone_.plain / alone_.count;
+    const double variance = alone_.plain_squares / alone_.count - square(mean);
+    const double covariance = (alone_.products - mean * alone_.values) / alone_.count;
+    const double factor = variance > 0 ? std::clamp(covariance / variance, 0.0, 1.0) : 0;
+    return {factor, tested_variance() - factor * (2 * covariance - factor * variance)};
   }
 
   /// The rules' squared error over the process's.
@@ -94,13 +111,17 @@ class Scorecard {
     double count = 0;
     double values = 0;
     double squares = 0;
+    double plain = 0;  ///< the rules' forecasts
+    double plain_squares = 0;
+    double products = 0;  ///< of those and the values
     double rules = 0;     ///< squared errors
     double process = 0;   ///< squared errors
     double promised = 0;  ///< the process's variances
     double surprise = 0;  ///< its squared errors in z, each over its variance
 
     void fade(double factor) {
-      for (double* sum : {&count, &values, &squares, &rules, &process, &promised, &surprise})
+      for (double* sum : {&count, &values, &squares, &plain, &plain_squares, &products, &rules,
+                          &process, &promised, &surprise})
         *sum *= factor;
     }
   };
