@@ -11,6 +11,7 @@
 
 #include <mobius/mobius.hpp>
 
+#include "fit/functions.hpp"
 #include "support/compare.hpp"
 #include "support/methods.hpp"
 #include "support/synthetic.hpp"
@@ -158,11 +159,21 @@ TEST_CASE("A class label with a rare class gets a stable fit and an honest R²")
   std::vector<double> scores = evaluate(score, masks);
   std::sort(scores.begin(), scores.end());
   const auto label = [&](const Mask& mask) { return score(mask) > scores[800] ? 1.0 : 0.0; };
-  std::vector<double> truth(masks.size());
-  std::transform(masks.begin(), masks.end(), truth.begin(), label);
 
   const Result result = mobius::transform(label, n, mobius::Fit{}, {.budget = 800});
-  const double r2 = mobius::detail::r_squared(truth, evaluate(result.spectrum, masks));
-  CHECK(r2 > 0.25);
-  CHECK(std::abs(result.r2 - r2) < 0.01 + 0.3 * (1 - r2));
+  const double error = support::true_error(result.spectrum, label);
+  CHECK(error < 0.75);
+  CHECK(support::is_honest(result.r2, error));
+}
+
+TEST_CASE("The masks of an unfinished search do not vouch for the fit that follows") {
+  constexpr std::size_t n = 40;
+  const auto any_group = [](const Mask& mask) {
+    for (std::size_t i = 0; i < n; i += 4) {
+      if (mask[i] && mask[i + 1] && mask[i + 2] && mask[i + 3]) return 1.0;
+    }
+    return 0.0;
+  };
+  const Result result = mobius::transform(any_group, n, {.budget = 6000});
+  CHECK(1 - result.r2 > 0.7 * support::true_error(result.spectrum, any_group));
 }

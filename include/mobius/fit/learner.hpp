@@ -69,6 +69,10 @@ class Learner {
     return rows;
   }
 
+  /// The first `count` rows came from a search, whose masks resemble each other. They test the
+  /// models only until other rows can.
+  void distrust_first(std::size_t count) { distrusted_ = count; }
+
   /// Learns the first `count` rows.
   void learn(std::size_t count, double tolerance) {
     const std::size_t tested_from = data_.size();
@@ -132,6 +136,11 @@ class Learner {
   }
 
   void test(std::size_t first) {
+    constexpr std::size_t least_tests = 16;
+    if (distrusted_ > 0 && data_.size() >= distrusted_ + least_tests) {
+      first = std::max(first, std::exchange(distrusted_, 0));
+      scores_ = {};
+    }
     const Observations fresh = population_->typical(data_.slice(first, data_.size()));
     constexpr std::size_t most_tested = 2048;
     scores_.record(fresh.thinned(most_tested, 0), rules_, process_ ? &*process_ : nullptr);
@@ -259,6 +268,7 @@ class Learner {
   Rules rules_;
   std::optional<Process> process_;
   Scorecard scores_;
+  std::size_t distrusted_ = 0;
   bool matched_ = false;
   bool reproduces_ = false;
   bool foresaw_ = false;

@@ -85,9 +85,9 @@ class Scorecard {
   /// tie alone.
   [[nodiscard]] bool favours_rules(double distance, double error) const {
     if (both_.process <= 0) return false;
-    // Farther apart than both are from f, so one has gone astray since the tests: as rules do.
-    const double reach = std::sqrt(both_.process) + std::sqrt(both_.rules);
-    if (distance > square(reach) / both_.count) return false;
+    // Unrelated errors add up to the distance. If it is more, the rules went astray after the
+    // tests.
+    if (distance > 1.25 * (both_.process + both_.rules) / both_.count) return false;
     const double chance = 1 + 1.5 / std::sqrt(both_.count);
     const double apart = std::clamp(4 * distance / error - 1, 0.0, 1.0);
     return rules_ratio() <= std::lerp(chance, 0.8 / square(chance), apart);

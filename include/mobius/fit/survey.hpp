@@ -35,9 +35,15 @@ class Survey {
         population_(oracle.n(), oracle.options().weighting),
         learner_(answers_, population_) {
     const Samples given = oracle.samples();
-    for (const std::size_t i : shuffled(given.size(), random)) {
+    const auto add = [&](std::size_t i) {
       answers_.add(given.masks()[i].words(), given.values()[i]);
-    }
+    };
+    // A search that reaches the end of the budget ends with random masks, which stay last as tests.
+    const auto unspent = static_cast<std::size_t>(std::min(oracle.remaining(), least_checks));
+    const std::size_t searched = given.size() - std::min(given.size() / 2, least_checks - unspent);
+    for (const std::size_t i : shuffled(searched, random)) add(i);
+    learner_.distrust_first(answers_.size());
+    for (std::size_t i = searched; i < given.size(); ++i) add(i);
   }
   Survey(const Survey&) = delete;
   Survey& operator=(const Survey&) = delete;
