@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -96,6 +97,20 @@ TEST_CASE("the small masks of a maximum do not mislead the fit elsewhere") {
   };
   const Result result = transform(maximum, n, Fit{}, {.budget = 1024});
   CHECK(is_honest(result.r2, true_error(result.spectrum, maximum)));
+}
+
+TEST_CASE("a soft vote among equals gives each voter the same Shapley value") {
+  constexpr std::size_t n = 40;
+  const unsigned voters = GENERATE(20, 40);
+  const auto f = [voters](const Mask& mask) {
+    const int votes = std::popcount(mask.words()[0] % (std::uint64_t{1} << voters));
+    return 1 / (1 + std::exp(voters / 2.0 - votes));
+  };
+  const std::vector<double> values = shapley(transform(f, n, Fit{}, {.budget = 600}).spectrum);
+  const double each = (f(Mask::full(n)) - f(Mask(n))) / voters;
+  double error = 0;
+  for (std::size_t i = 0; i < n; ++i) error += std::pow(values[i] - (i < voters ? each : 0), 2);
+  CHECK(error < 0.1 * voters * each * each);
 }
 
 TEST_CASE("with one answer a feature, R² claims little more than the tests showed") {

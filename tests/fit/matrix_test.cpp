@@ -7,10 +7,10 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <mobius/core/random.hpp>
-#include <mobius/fit/conjugate.hpp>
-#include <mobius/fit/matrix.hpp>
-#include <mobius/fit/stepwise.hpp>
-#include <mobius/fit/whitener.hpp>
+#include <mobius/fit/algebra/conjugate.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
+#include <mobius/fit/algebra/whitener.hpp>
+#include <mobius/fit/rules/stepwise.hpp>
 
 namespace matrix_test {
 

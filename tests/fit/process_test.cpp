@@ -5,7 +5,7 @@
 #include <catch2/catch_test_macros.hpp>
 
 #include <mobius/fit/population.hpp>
-#include <mobius/fit/process.hpp>
+#include <mobius/fit/process/process.hpp>
 
 namespace process_test {
 

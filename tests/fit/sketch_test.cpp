@@ -6,8 +6,8 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <mobius/explain/values.hpp>
-#include <mobius/fit/anchor.hpp>
-#include <mobius/fit/sketch.hpp>
+#include <mobius/fit/distil/anchor.hpp>
+#include <mobius/fit/distil/sketch.hpp>
 
 #include "support/compare.hpp"
 #include "support/synthetic.hpp"

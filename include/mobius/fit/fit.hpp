@@ -17,8 +17,8 @@
 #include <mobius/core/result.hpp>
 #include <mobius/core/samples.hpp>
 #include <mobius/dense/dense.hpp>
+#include <mobius/fit/approximate.hpp>
 #include <mobius/fit/curve.hpp>
-#include <mobius/fit/estimate.hpp>
 #include <mobius/fit/survey.hpp>
 #include <mobius/fit/unmeasured.hpp>
 #include <mobius/query/check.hpp>

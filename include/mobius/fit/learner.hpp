@@ -11,8 +11,9 @@
 
 #include <mobius/fit/answers.hpp>
 #include <mobius/fit/population.hpp>
-#include <mobius/fit/process.hpp>
-#include <mobius/fit/regression.hpp>
+#include <mobius/fit/process/process.hpp>
+#include <mobius/fit/rules/credibility.hpp>
+#include <mobius/fit/rules/regression.hpp>
 #include <mobius/fit/scorecard.hpp>
 
 namespace mobius::detail::fitting {
@@ -88,9 +89,9 @@ class Learner {
     if (!foresaw_ && !(many && process_ && scores_.process_far_ahead())) learn_rules(resolution);
     matched_ = foresaw_ || matches(regression, resolution);
     const bool well_tested = foresaw_ && count >= tested_from + count / 10;
-    const bool credible =
-        matched_ && (well_tested || (foresaw_ && reproduces_) || rules_compress());
-    reproduces_ = credible && !rests_on_outliers();
+    const bool credible = matched_ && (well_tested || (foresaw_ && reproduces_) ||
+                                       rules_compress(rules_, data_, *population_));
+    reproduces_ = credible && !rests_on_outliers(rules_, data_, *population_);
     outrun_ = outrun_ || (count > Posterior::most_factored && scores_.rules_far_ahead());
     if (reproduces_ || outrun_ || answers_->n() > most_process_features) {
       process_.reset();
@@ -167,7 +168,8 @@ class Learner {
     if (!matches(typical, resolution)) return;
     Rules safe = rules_;
     improve_rules(all, ends(), most, resolution);
-    if (!matches(all, resolution) || rests_on_outliers()) rules_ = std::move(safe);
+    if (!matches(all, resolution) || rests_on_outliers(rules_, data_, *population_))
+      rules_ = std::move(safe);
   }
 
   void improve_rules(const Regression& regression, const std::vector<std::size_t>& pinned,
@@ -195,50 +197,6 @@ class Learner {
              typical_cost * static_cast<double>(rules.size());
     };
     if (description(fresh) < description(rules_)) rules_ = std::move(fresh);
-  }
-
-  /// Whether the rules say more than they cost. Enough rules match any table of a few values, such
-  /// as 0 and 1, by chance.
-  [[nodiscard]] bool rules_compress() const {
-    std::vector<double> sorted = data_.values;
-    std::sort(sorted.begin(), sorted.end());
-    double saved_bits = 0;
-    std::size_t levels = 0;
-    for (auto level = sorted.begin(); level != sorted.end(); ++levels) {
-      const auto next = std::upper_bound(level, sorted.end(), *level + 1e-9);
-      const auto count = static_cast<double>(next - level);
-      saved_bits += count * std::log2(static_cast<double>(sorted.size()) / count);
-      level = next;
-    }
-    for (const Rule& rule : rules_) {
-      saved_bits -= static_cast<double>(rule.conditions.size()) *
-                    std::log2(2 * static_cast<double>(answers_->n() + 1));
-    }
-    // Very small and very large masks are no evidence: each can have a rule to itself.
-    std::size_t telling = 0;
-    for (std::size_t a = 0; a < data_.size(); ++a) {
-      telling +=
-          population_->follows_data() || has_usual_size(data_.masks[a], answers_->n()) ? 1 : 0;
-    }
-    return 2 * rules_.size() <= telling && (saved_bits >= 0 || levels > 2 * rules_.size());
-  }
-
-  /// Whether rules that hardly a usual mask has tested would matter on such masks. That happens
-  /// when many long rules stand in for one term that is too long to find.
-  [[nodiscard]] bool rests_on_outliers() const {
-    if (population_->follows_data()) return false;
-    Bits usual(words_for(data_.size()));
-    for (std::size_t a = 0; a < data_.size(); ++a) {
-      if (has_usual_size(data_.masks[a], answers_->n())) flip_bit(usual, a);
-    }
-    const MaskTable columns = data_.masks.transposed();
-    constexpr std::size_t least_support = 4;
-    double power = 0;
-    for (const Rule& rule : rules_) {
-      if (count_common(where(columns, rule.conditions), usual) >= least_support) continue;
-      power += std::ldexp(square(rule.value), -static_cast<int>(rule.conditions.size()));
-    }
-    return power > 0.005 * moments(data_.values).variance;
   }
 
   /// The data, with f(none) and f(all) brought near the other values. They are often conventions,

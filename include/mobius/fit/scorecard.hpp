@@ -11,8 +11,8 @@
 #include <vector>
 
 #include <mobius/fit/answers.hpp>
-#include <mobius/fit/process.hpp>
-#include <mobius/fit/rules.hpp>
+#include <mobius/fit/process/process.hpp>
+#include <mobius/fit/rules/rules.hpp>
 
 namespace mobius::detail::fitting {
 

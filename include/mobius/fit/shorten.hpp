@@ -11,10 +11,12 @@
 #include <vector>
 
 #include <mobius/core/random.hpp>
+#include <mobius/core/result.hpp>
 #include <mobius/core/spectrum.hpp>
+#include <mobius/explain/values.hpp>
 #include <mobius/fit/answers.hpp>
 #include <mobius/fit/population.hpp>
-#include <mobius/fit/regression.hpp>
+#include <mobius/fit/rules/regression.hpp>
 
 namespace mobius::detail::fitting {
 
@@ -96,5 +98,30 @@ class Shortener {
   std::vector<Conjunction> offered_;
   Rules rules_;
 };
+
+/// Refits the result with at most `max_terms` terms. What that moves its values widens their
+/// errors.
+inline void shorten(Result& result, std::size_t max_terms, const Population& population,
+                    Random& random) {
+  Shortener shortener(result.spectrum, population, random);
+  const Rules rules = shortener.best(max_terms, 2);
+  Spectrum spectrum = to_spectrum(rules, population.n());
+  spectrum.sort();
+  const auto widen = [&](std::vector<double>& errors,
+                         std::vector<double> (*index)(const Spectrum&)) {
+    const std::vector<double> before = index(result.spectrum);
+    const std::vector<double> after = index(spectrum);
+    errors.resize(before.size());
+    for (std::size_t i = 0; i < errors.size(); ++i) {
+      errors[i] = std::hypot(errors[i], after[i] - before[i]);
+    }
+  };
+  widen(result.shapley_error, shapley);
+  widen(result.banzhaf_error, banzhaf);
+  result.spectrum = std::move(spectrum);
+  result.r2 = r2_after(result.r2, shortener.share_missed(rules));
+  result.status = Status::approximate;
+  result.advice = "Terms were left out to meet max_terms. Raise it for a closer fit.";
+}
 
 }  // namespace mobius::detail::fitting

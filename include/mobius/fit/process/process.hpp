@@ -9,11 +9,11 @@
 #include <vector>
 
 #include <mobius/fit/answers.hpp>
-#include <mobius/fit/covariance.hpp>
 #include <mobius/fit/population.hpp>
-#include <mobius/fit/posterior.hpp>
-#include <mobius/fit/regression.hpp>
-#include <mobius/fit/warp.hpp>
+#include <mobius/fit/process/covariance.hpp>
+#include <mobius/fit/process/posterior.hpp>
+#include <mobius/fit/process/warp.hpp>
+#include <mobius/fit/rules/regression.hpp>
 
 namespace mobius::detail::fitting {
 

@@ -8,12 +8,12 @@
 #include <utility>
 #include <vector>
 
-#include <mobius/fit/candidates.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
+#include <mobius/fit/algebra/whitener.hpp>
 #include <mobius/fit/mask_table.hpp>
-#include <mobius/fit/matrix.hpp>
-#include <mobius/fit/rules.hpp>
-#include <mobius/fit/stepwise.hpp>
-#include <mobius/fit/whitener.hpp>
+#include <mobius/fit/rules/candidates.hpp>
+#include <mobius/fit/rules/rules.hpp>
+#include <mobius/fit/rules/stepwise.hpp>
 
 namespace mobius::detail::fitting {
 

@@ -14,9 +14,9 @@
 #include <span>
 #include <vector>
 
-#include <mobius/fit/matrix.hpp>
-#include <mobius/fit/series.hpp>
-#include <mobius/fit/whitener.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
+#include <mobius/fit/algebra/whitener.hpp>
+#include <mobius/fit/distil/series.hpp>
 
 namespace mobius::detail::fitting {
 

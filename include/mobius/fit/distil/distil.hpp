@@ -11,10 +11,10 @@
 
 #include <mobius/core/random.hpp>
 #include <mobius/explain/values.hpp>
-#include <mobius/fit/anchor.hpp>
-#include <mobius/fit/regression.hpp>
-#include <mobius/fit/sketch.hpp>
-#include <mobius/fit/teacher.hpp>
+#include <mobius/fit/distil/anchor.hpp>
+#include <mobius/fit/distil/sketch.hpp>
+#include <mobius/fit/distil/teacher.hpp>
+#include <mobius/fit/rules/regression.hpp>
 
 namespace mobius::detail::fitting {
 
@@ -110,6 +110,25 @@ inline Rule bridge(const Series& series, std::vector<double>& shapley) {
   return {all_present(series.n()), share * static_cast<double>(series.n())};
 }
 
+/// A series cut for uniform masks can leave Shapley values far off, as for a vote among equals. The
+/// terms that lack one feature each then mend them, and uniform masks hardly see those. With values
+/// that sum to 0, the term without i takes a share of 1 / (n - 1) from feature i, and moves no
+/// other.
+inline void mend_shapley(const Series& series, std::vector<double> gaps, Distilled& out) {
+  constexpr std::size_t most_features = 1024;  // The terms take n² integers.
+  const std::size_t n = series.n();
+  add_scaled(gaps, -1, shapley_of(series));
+  const Moments gap = moments(gaps);
+  const double bearable = 0.05 * dot(out.shapley, out.shapley) / static_cast<double>(n) +
+                          4 * moments(out.shapley_variance).mean;
+  if (n > most_features || gap.variance <= bearable) return;
+  for (std::size_t i = 0; i < n; ++i) {
+    const double value = static_cast<double>(n - 1) * (gap.mean - gaps[i]);
+    out.rules.push_back({without_position(all_present(n), i), value});
+    out.loss += std::ldexp(square(value), -static_cast<int>(n));
+  }
+}
+
 inline Distilled distil_by_sketch(const Teacher& teacher, std::size_t most, Random& random) {
   const Learner& learner = teacher.learner();
   const std::size_t n = learner.answers().n();
@@ -155,6 +174,7 @@ inline Distilled distil_by_sketch(const Teacher& teacher, std::size_t most, Rand
   if (pinned) {
     out.loss += match_sum(series, 0, (none + all) / 2) + match_sum(series, 1, (none - all) / 2);
   }
+  if (n > Sketch::most_whole && series.size() + n < most) mend_shapley(series, shapley, out);
   for (Rule& rule : series.to_rules()) out.rules.push_back(std::move(rule));
   return out;
 }

@@ -18,8 +18,8 @@
 #include <vector>
 
 #include <mobius/core/random.hpp>
-#include <mobius/fit/series.hpp>
-#include <mobius/fit/vectors.hpp>
+#include <mobius/fit/algebra/vectors.hpp>
+#include <mobius/fit/distil/series.hpp>
 #include <mobius/kernel/dense.hpp>
 
 namespace mobius::detail::fitting {

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
+#include <mobius/fit/algebra/conjugate.hpp>
 #include <mobius/fit/answers.hpp>
-#include <mobius/fit/conjugate.hpp>
-#include <mobius/fit/covariance.hpp>
+#include <mobius/fit/process/covariance.hpp>
 
 namespace mobius::detail::fitting {
 

@@ -13,44 +13,11 @@
 #include <utility>
 #include <vector>
 
-#include <mobius/fit/matrix.hpp>
-#include <mobius/fit/whitener.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
+#include <mobius/fit/algebra/whitener.hpp>
+#include <mobius/fit/levels.hpp>
 
 namespace mobius::detail::fitting {
-
-/// With fewer distinct values, as of a class label, no warp makes the answers look Gaussian.
-inline constexpr std::size_t least_levels = 24;
-
-struct Levels {
-  std::vector<double> values;  ///< ascending
-  std::vector<double> counts;
-};
-
-/// The distinct values. Those that differ by rounding alone are one level.
-inline Levels levels_of(std::span<const double> values) {
-  std::vector<double> sorted(values.begin(), values.end());
-  std::sort(sorted.begin(), sorted.end());
-  const double resolution = 1e-13 * (sorted.back() - sorted.front());
-  Levels levels;
-  for (const double value : sorted) {
-    if (levels.values.empty() || value - levels.values.back() > resolution) {
-      levels.values.push_back(value);
-      levels.counts.push_back(0);
-    }
-    levels.counts.back() += 1;
-  }
-  return levels;
-}
-
-/// Whether nine values in ten keep returning to a few levels. The rest may be anywhere, as masks of
-/// unusual size often are.
-inline bool has_few_levels(std::span<const double> values) {
-  if (values.size() < 2 * least_levels) return false;
-  const std::vector<double> counts = levels_of(values).counts;
-  double held = 0;
-  for (const std::size_t level : largest(counts, least_levels - 1)) held += counts[level];
-  return held >= 0.9 * static_cast<double>(values.size());
-}
 
 class Warp {
  public:
@@ -65,7 +32,7 @@ class Warp {
   /// The likeliest warp under this covariance; straight, unless bending pays for its pieces.
   Warp(std::span<const double> values, const Whitener& covariance) : Warp(values) {
     const std::vector<double> sorted = levels_of(values).values;
-    if (sorted.size() < least_levels || has_few_levels(values)) return;
+    if (sorted.size() < least_levels) return;
 
     const std::vector<std::size_t> ranks = knot_ranks(sorted);
     const std::size_t pieces = ranks.size() - 1;
@@ -134,6 +101,8 @@ class Warp {
   }
 
  private:
+  /// With fewer distinct values, the Jacobian says nothing about their spacing.
+  static constexpr std::size_t least_levels = 6;
   static constexpr int half_nodes = 13;
 
   /// The line through knots `piece` - 1 and `piece`.

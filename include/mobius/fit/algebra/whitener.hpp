@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <mobius/fit/matrix.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
 
 namespace mobius::detail::fitting {
 

@@ -21,13 +21,13 @@
 #include <utility>
 #include <vector>
 
+#include <mobius/fit/algebra/matrix.hpp>
+#include <mobius/fit/algebra/whitener.hpp>
+#include <mobius/fit/levels.hpp>
 #include <mobius/fit/mask_table.hpp>
-#include <mobius/fit/matrix.hpp>
-#include <mobius/fit/parameter.hpp>
-#include <mobius/fit/product_kernel.hpp>
-#include <mobius/fit/rules.hpp>
-#include <mobius/fit/warp.hpp>
-#include <mobius/fit/whitener.hpp>
+#include <mobius/fit/process/parameter.hpp>
+#include <mobius/fit/process/product_kernel.hpp>
+#include <mobius/fit/rules/rules.hpp>
 
 namespace mobius::detail::fitting {
 

@@ -12,7 +12,7 @@
 #include <span>
 #include <vector>
 
-#include <mobius/fit/vectors.hpp>
+#include <mobius/fit/algebra/vectors.hpp>
 #include <mobius/kernel/dispatch.hpp>
 
 namespace mobius::detail::fitting {

@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
-#include <mobius/fit/matrix.hpp>
-#include <mobius/fit/whitener.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
+#include <mobius/fit/algebra/whitener.hpp>
 
 namespace mobius::detail::fitting {
 

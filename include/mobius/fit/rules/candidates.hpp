@@ -17,9 +17,9 @@
 #include <vector>
 
 #include <mobius/core/random.hpp>
+#include <mobius/fit/algebra/vectors.hpp>
 #include <mobius/fit/mask_table.hpp>
-#include <mobius/fit/rules.hpp>
-#include <mobius/fit/vectors.hpp>
+#include <mobius/fit/rules/rules.hpp>
 
 namespace mobius::detail::fitting {
 

@@ -13,7 +13,7 @@
 
 #include <mobius/core/options.hpp>
 #include <mobius/core/random.hpp>
-#include <mobius/fit/teacher.hpp>
+#include <mobius/fit/distil/teacher.hpp>
 
 namespace mobius::detail::fitting {
 

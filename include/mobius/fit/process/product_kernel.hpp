@@ -12,8 +12,8 @@
 #include <utility>
 #include <vector>
 
+#include <mobius/fit/algebra/matrix.hpp>
 #include <mobius/fit/mask_table.hpp>
-#include <mobius/fit/matrix.hpp>
 #include <mobius/kernel/dispatch.hpp>
 
 namespace mobius::detail::fitting {
