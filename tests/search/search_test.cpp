@@ -126,7 +126,19 @@ TEST_CASE("Search takes few queries and rounds") {
   require_within(support::forest(30, 40, 4, 1), 7);
   require_within(support::low_degree(100, 300, 4, 1), 6);
   require_within(support::any_degree(100, 200, 1), 11);
-  require_within(support::low_degree(200, 200, 3, 1, support::Values::counts), 14);
+  require_within(support::low_degree(200, 200, 3, 1, support::Values::counts), 11);
+  require_within(support::any_degree(60, 100, 1, support::Values::signs), 48);
+  require_within(support::any_degree(2000, 3, 1), 900);
+}
+
+TEST_CASE("Search recovers where a few signs look like counts") {
+  const mobius::Spectrum truth = support::low_degree(200, 10, 5, 1, support::Values::signs);
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    const Result result = search_for(truth, {.seed = seed});
+    CAPTURE(seed);
+    CHECK(support::compare(result.spectrum, truth).within(1e-10));
+    CHECK(result.queries < 5000);
+  }
 }
 
 TEST_CASE("Search finds the deep leaves of a forest") {

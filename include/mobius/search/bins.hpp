@@ -11,6 +11,7 @@
 
 #include <mobius/core/mask.hpp>
 #include <mobius/search/estimate.hpp>
+#include <mobius/search/loops.hpp>
 
 namespace mobius::detail::searching {
 
@@ -30,7 +31,7 @@ struct Bin {
 
   /// Whether it survived all of these tests.
   [[nodiscard]] bool survived(std::span<const std::size_t> tests) const {
-    return std::none_of(tests.begin(), tests.end(), [&](std::size_t t) { return hit[t] != 0; });
+    return !some(tests, [&](std::size_t t) { return hit[t] != 0; });
   }
 
   void record(const Mask& test, bool was_hit) {

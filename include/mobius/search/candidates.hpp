@@ -16,6 +16,7 @@
 #include <vector>
 
 #include <mobius/search/findings.hpp>
+#include <mobius/search/loops.hpp>
 #include <mobius/search/priors.hpp>
 #include <mobius/search/traits.hpp>
 
@@ -86,7 +87,7 @@ class Candidates {
         if ((priors_->signature(filed) & outside) != 0) continue;
         const FoundTerm& term = findings_->terms()[static_cast<std::size_t>(filed)];
         std::uint64_t subset = 0;
-        const bool inside = std::all_of(term.features.begin(), term.features.end(), [&](int k) {
+        const bool inside = every(term.features, [&](int k) {
           subset |= position(k);
           return position(k) != 0;
         });

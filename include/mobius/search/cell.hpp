@@ -12,6 +12,7 @@
 #include <mobius/search/bins.hpp>
 #include <mobius/search/hunt.hpp>
 #include <mobius/search/lattice.hpp>
+#include <mobius/search/loops.hpp>
 #include <mobius/search/proposals.hpp>
 #include <mobius/search/refinement.hpp>
 #include <mobius/search/separation.hpp>
@@ -86,7 +87,7 @@ class Cell {
     bins_.tests.clear();
     bins_.bins.clear();
     if (population_.cancelling) {
-      separation_.emplace(findings(), *scales_.random, bins_, population_.degree);
+      separation_.emplace(findings(), *scales_.random, bins_, population_);
       stage_ = Stage::separating;
       return true;
     }
@@ -106,7 +107,7 @@ class Cell {
     for (const std::size_t id : std::exchange(leads_, {})) {
       if (findings().open(id)) hunts_.emplace_back(grounds_, id, *scales_.random);
     }
-    std::erase_if(hunts_, [](Hunt& hunt) { return !hunt.advance(); });
+    drop_if(hunts_, [](Hunt& hunt) { return !hunt.advance(); });
     if (!hunts_.empty()) return false;
     if (!findings().open(window_id_)) return end_attempt(true);
     if (++leftovers_ > most_leftovers) return end_attempt(false);
@@ -116,6 +117,7 @@ class Cell {
 
   bool end_attempt(bool succeeded) {
     succeeded_ = succeeded;
+    population_.cancelling = population_.unit > 0;  // or else weighing would not have failed
     stage_ = succeeded || ++attempts_ == most_attempts ? Stage::done : Stage::starting;
     return true;
   }

@@ -20,6 +20,7 @@
 #include <mobius/core/spectrum.hpp>
 #include <mobius/query/oracle.hpp>
 #include <mobius/search/estimate.hpp>
+#include <mobius/search/loops.hpp>
 #include <mobius/search/mask_table.hpp>
 
 namespace mobius::detail::searching {
@@ -43,7 +44,7 @@ class Findings {
   [[nodiscard]] std::size_t size() const { return answers_.size(); }
   [[nodiscard]] bool answered(std::size_t id) const { return id < size(); }
   [[nodiscard]] bool answered(std::span<const std::size_t> ids) const {
-    return std::all_of(ids.begin(), ids.end(), [&](std::size_t id) { return answered(id); });
+    return every(ids, [&](std::size_t id) { return answered(id); });
   }
   [[nodiscard]] std::size_t waiting() const { return requests_.size(); }
   [[nodiscard]] double answer(std::size_t id) const { return answers_[id].value; }
@@ -53,6 +54,15 @@ class Findings {
   /// Whether rounds have been so small that it is worth some queries to make them larger. The aim
   /// is at most 200 rounds, and one more for every 25 queries.
   [[nodiscard]] bool hurried() const { return rounds_ > 100 + size() / 30; }
+
+  /// The size that the next rounds need in order to stay within that aim, if there are this many.
+  [[nodiscard]] double width_for(double rounds) const {
+    constexpr double granted = 165;  // these two leave room for the checks, and for mishaps
+    constexpr double width = 27;
+    const double spare =
+        granted + static_cast<double>(size()) / width - static_cast<double>(rounds_);
+    return width * std::max(1 - spare / rounds, 0.0);
+  }
 
   /// An answer is open while the terms found do not reproduce it.
   [[nodiscard]] bool open(std::size_t id) const { return (open_[id / 64] & bit_at(id)) != 0; }

@@ -141,7 +141,7 @@ class Hunt {
     }
     unsure_ = unsure.size();
     features_ = std::move(unsure);
-    features_.insert(features_.end(), sure.begin(), sure.end());
+    for (const int i : sure) features_.push_back(i);
   }
 
   /// How many of the first features to drop, so that the residual stays about half the time.
@@ -208,10 +208,12 @@ class Hunt {
     dropped_ += moved ? drop_size_ : 0;
     std::copy(undecided.begin(), undecided.end(), at(tried - undecided.size()));
     features_.erase(at(0), at(tried - undecided.size()));
-    features_.insert(features_.end(), sure.begin(), sure.end());
+    for (const int i : sure) features_.push_back(i);
     unsure_ -= tried - undecided.size();
     if (suspects_ == 1) {
-      std::rotate(at(0), at(1), features_.end());
+      const int needed = features_.front();
+      features_.erase(at(0));
+      features_.push_back(needed);
       --unsure_;
       suspects_ = 0;
     }

@@ -29,10 +29,11 @@ class Opening {
   /// The density of the first mask of the chain that has a residual; 0 if there was no chain.
   [[nodiscard]] double first_open_density() const {
     if (ladder_.empty()) return 0;
-    const auto first = std::find_if(ladder_.begin(), ladder_.end(), [&](std::size_t id) {
-      return findings_->answered(id) && findings_->open(id);
-    });
-    const std::size_t size = first == ladder_.end() ? findings_->n() : findings_->mask_size(*first);
+    std::size_t size = findings_->n();
+    for (const std::size_t id : ladder_) {
+      if (findings_->answered(id) && findings_->open(id))
+        size = std::min(size, findings_->mask_size(id));
+    }
     return static_cast<double>(size) / static_cast<double>(findings_->n() + 1);
   }
 

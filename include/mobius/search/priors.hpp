@@ -12,6 +12,7 @@
 
 #include <mobius/search/findings.hpp>
 #include <mobius/search/list_map.hpp>
+#include <mobius/search/loops.hpp>
 
 namespace mobius::detail::searching {
 
@@ -129,7 +130,7 @@ class Priors {
     const std::uint64_t hash = hash_features(features);
     known_.add(hash, 0);
     const auto is_parent = [&](int i) { return !known_.at(hash - key(i)).empty(); };
-    if (std::any_of(features.begin(), features.end(), is_parent)) ++nested_;
+    if (some(features, is_parent)) ++nested_;
     for (std::size_t a = 0; a < features.size(); ++a) {
       extensions_.add(hash - key(features[a]), features[a]);
       for (std::size_t b = 0; b < a; ++b) pairs_.add(key(features[a]) + key(features[b]), 0);
@@ -139,7 +140,7 @@ class Priors {
   [[nodiscard]] bool cancels(const FoundTerm& term) const {
     const std::span<const int> alike = with_magnitude(term.estimate.value);
     const std::span<const int> recent = alike.last(std::min<std::size_t>(alike.size(), 64));
-    return std::any_of(recent.begin(), recent.end(), [&](int position) {
+    return some(recent, [&](int position) {
       const FoundTerm& other = findings_->terms()[static_cast<std::size_t>(position)];
       return other.alive && (other.estimate.value < 0) != (term.estimate.value < 0) &&
              is_subset(other.features, term.features);

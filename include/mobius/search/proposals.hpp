@@ -15,13 +15,14 @@
 #include <mobius/search/bins.hpp>
 #include <mobius/search/findings.hpp>
 #include <mobius/search/lattice.hpp>
+#include <mobius/search/loops.hpp>
 
 namespace mobius::detail::searching {
 
 class Proposals {
  public:
   /// Requests the masks that will judge the bins.
-  Proposals(Findings& findings, const Bins& bins, std::span<const Beliefs> beliefs,
+  Proposals(Findings& findings, const Bins& bins, const std::vector<Beliefs>& beliefs,
             const Population& population)
       : findings_(&findings), bins_(&bins), counts_(population.unit > 0) {
     Mask pool(findings.n());
@@ -55,8 +56,7 @@ class Proposals {
       return id && !findings_->answered(*id);
     };
     if (waits(pool_id_)) return false;
-    if (std::any_of(proposals_.begin(), proposals_.end(),
-                    [&](const Proposal& p) { return waits(p.id); })) {
+    if (some(proposals_, [&](const Proposal& p) { return waits(p.id); })) {
       return false;
     }
     std::size_t failures = strays_.size();

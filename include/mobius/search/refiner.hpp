@@ -23,7 +23,8 @@ class Refiner {
       : grounds_(grounds),
         random_(&random),
         survey_(*grounds.findings, random, degree, most_terms),
-        terms_before_(grounds.findings->terms().size()) {}
+        terms_before_(grounds.findings->terms().size()),
+        habits_(grounds.findings->n()) {}
 
   /// Whether the survey found more terms than the search may keep.
   [[nodiscard]] bool overflowed() const { return survey_.overflowed(); }
@@ -44,7 +45,12 @@ class Refiner {
       if (overflowed()) return true;
       plan();
     }
+    const std::span<const FoundTerm> terms = grounds_.findings->terms();
+    for (; learnt_ < terms.size(); ++learnt_) habits_.learn(terms[learnt_].features);
+    const double width = grounds_.findings->width_for(rounds_ahead());
     for (std::size_t c = 0; c < running_.size() || start_cell();) {
+      const std::size_t cells = running_.size() + ready_.size() - started_;
+      width_ = width / static_cast<double>(std::min(cells, most_running));
       if (!running_[c].cell->advance()) {
         ++c;
         continue;
@@ -60,12 +66,15 @@ class Refiner {
   }
 
  private:
+  static constexpr std::size_t most_running = 64;  // bounds the memory; rounds are large enough
+
   struct Plan {
     std::uint64_t window = 0;  // a label
     std::size_t first = 0;     // of the survey's entries
     std::size_t last = 0;
     std::size_t waits_for = 0;
     std::vector<std::size_t> above{};
+    std::size_t height = 1;  // the longest chain of cells that wait for each other, from this one
   };
 
   struct Running {
@@ -76,7 +85,8 @@ class Refiner {
   void plan() {
     const std::span<const Survey::Entry> entries = survey_.entries();
     // About what one subset sum can take, since the cuts leave cells three quarters full.
-    constexpr double cell_size = 22;
+    const Population& population = survey_.population();
+    const double cell_size = population.unit > 0 && !population.cancelling ? 27 : 22;
     std::vector<double> loads = survey_.loads();
     for (double& load : loads) load /= cell_size;
     cut(loads, 0, entries.size(), 0);
@@ -92,6 +102,10 @@ class Refiner {
       survey_.for_each_below(plans_[p].window, 0, entries.size(), depend);
       if (plans_[p].waits_for == 0) ready_.push_back(p);
     }
+    for (std::size_t p = plans_.size(); p-- > 0;) {
+      for (const std::size_t above : plans_[p].above)
+        plans_[p].height = std::max(plans_[p].height, plans_[above].height + 1);
+    }
   }
 
   /// Cuts a range of entries that agree on the tests before t.
@@ -105,6 +119,14 @@ class Refiner {
       Plan& plan = plans_.emplace_back(Plan{.first = first, .last = last});
       for (std::size_t j = first; j < last; ++j) plan.window |= survey_.entries()[j].label;
     }
+  }
+
+  /// Along the longest chain of cells that is left.
+  [[nodiscard]] double rounds_ahead() const {
+    std::size_t height = 1;
+    for (const Running& cell : running_) height = std::max(height, plans_[cell.plan].height);
+    const double rounds_a_cell = survey_.population().cancelling ? 90 : 45;
+    return rounds_a_cell * static_cast<double>(height);
   }
 
   /// The survey's view, corrected by the latest terms that cells have found.
@@ -123,7 +145,6 @@ class Refiner {
   }
 
   bool start_cell() {
-    constexpr std::size_t most_running = 64;  // bounds the memory, and leaves rounds large enough
     if (started_ == ready_.size() || running_.size() == most_running) return false;
     const std::size_t p = ready_[started_++];
     const Population population = this->population();
@@ -138,7 +159,7 @@ class Refiner {
         bins.add(label, survey_.entries()[j].total);
       }
     }
-    const Scales scales{grounds_.findings, random_, &sums_, population.unit};
+    const Scales scales{grounds_.findings, random_, &sums_, &habits_, &width_, population.unit};
     running_.push_back({p, std::make_unique<Cell>(scales, grounds_, population, std::move(bins))});
     return true;
   }
@@ -149,6 +170,9 @@ class Refiner {
   std::size_t terms_before_;
   bool surveyed_ = false;
   SubsetSums sums_;
+  Habits habits_;
+  std::size_t learnt_ = 0;  // terms
+  double width_ = 0;
   std::vector<Plan> plans_;
   std::vector<std::size_t> ready_;  // plans, in the order in which they became so
   std::size_t started_ = 0;

@@ -26,7 +26,7 @@ inline double centre(std::vector<double>& values) {
 }
 
 /// Weights for the centred columns that explain a centred residual, where they do so beyond chance.
-inline std::vector<double> pursue(std::span<const std::vector<double>> columns,
+inline std::vector<double> pursue(const std::vector<std::vector<double>>& columns,
                                   std::vector<double> residual) {
   constexpr int most_steps = 256;
   const auto dot = [](const std::vector<double>& a, const std::vector<double>& b) {

@@ -70,9 +70,9 @@ class Searcher {
       if (keep_going && !keep_going(report())) return give_up();
       if (oracle_->precision().rivals_spread(findings_.tolerance()) && rounding_.noisy()) break;
     }
-    const std::vector<Mask> masks = draw_uniform(std::min(oracle_->remaining(), least_checks));
-    uniform_.insert(uniform_.end(), masks.begin(), masks.end());
+    std::vector<Mask> masks = draw_uniform(std::min(oracle_->remaining(), least_checks));
     oracle_->ask(masks);
+    for (Mask& mask : masks) uniform_.push_back(std::move(mask));
     return give_up();
   }
 

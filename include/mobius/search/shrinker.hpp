@@ -13,6 +13,7 @@
 #include <mobius/search/candidates.hpp>
 #include <mobius/search/findings.hpp>
 #include <mobius/search/hunt.hpp>
+#include <mobius/search/loops.hpp>
 #include <mobius/search/priors.hpp>
 
 namespace mobius::detail::searching {
@@ -93,7 +94,7 @@ class Shrinker {
   [[nodiscard]] bool duplicates_a_hunt(std::size_t id) const {
     const Estimate& residual = findings_->residual(id);
     const double slack = 2 * findings_->tolerance(residual);
-    return std::any_of(hunts_.begin(), hunts_.end(), [&](const Hunt& hunt) {
+    return some(hunts_, [&](const Hunt& hunt) {
       const double gap = std::abs(findings_->residual(hunt.id()).value) - std::abs(residual.value);
       return (std::abs(gap) <= slack && priors_->distinctive(residual.value)) ||
              (findings_->masks().containing(hunt.features(), id / 64) & bit_at(id)) != 0;

@@ -42,7 +42,7 @@ class SubsetSums {
 
   /// The outcomes whose weighted sum is within `slack` of `target`. The product of the coins'
   /// numbers of outcomes is below 2^32.
-  Explanations solve(std::span<const Coin> coins, double target, double slack) {
+  Explanations solve(const std::vector<Coin>& coins, double target, double slack) {
     left_.assign(1, {.sum = 0, .digits = 0, .probability = 1});
     right_.assign(1, {.sum = target, .digits = 0, .probability = 1});
     std::uint32_t place = 1;

@@ -17,6 +17,7 @@
 #include <mobius/search/bins.hpp>
 #include <mobius/search/findings.hpp>
 #include <mobius/search/lattice.hpp>
+#include <mobius/search/loops.hpp>
 #include <mobius/search/test_design.hpp>
 
 namespace mobius::detail::searching {
@@ -56,11 +57,17 @@ class Survey {
            term_squares;
   }
 
-  /// The expected number of terms in each entry. Where values cancel, one total says little about
-  /// it, so each test's share of the squares is measured over all entries, and those multiplied.
+  /// The load that each entry puts on a cell, in terms. Where values cancel, one total says little
+  /// about it, so each test's share of the squares is measured over all entries, and those
+  /// multiplied.
   [[nodiscard]] std::vector<double> loads() const {
-    if (!population_.cancelling) return std::vector<double>(entries_.size(), 1);
-    std::vector<double> loads(entries_.size(), expected_terms());
+    std::vector<double> loads(entries_.size(), population_.cancelling ? expected_terms() : 1);
+    if (!population_.cancelling) {
+      // A larger count may be several terms, and can split in more ways.
+      for (std::size_t j = 0; j < loads.size() && population_.unit > 0; ++j)
+        loads[j] += 0.9 * std::log2(std::abs(entries_[j].total.value) / population_.unit);
+      return loads;
+    }
     for (std::size_t t = 0; t < tests_.size(); ++t) {
       double hit = 0.5;
       double all = 1;
@@ -181,13 +188,14 @@ class Survey {
     constexpr std::size_t least_levels = 3;
     if (tests_.size() < least_levels) return true;
     if (population_.cancelling) {
-      constexpr double sparse_enough = 4;  // terms in a bin
+      // Terms in a bin. The squares of a few bins can be far off, and more of those cost little.
+      const double sparse_enough = entries_.size() < 64 ? 1 : 4;
       return expected_terms() > sparse_enough * static_cast<double>(entries_.size()) &&
              !overflowed() && 3 * now_occupied > entries_.size();
     }
-    std::erase_if(entries_, empty);
-    // Bins grow by less than this once they hold under half a term each; a few may stall by chance.
-    constexpr double stalled = 1.3;
+    drop_if(entries_, empty);
+    // Bins grow by less than this once they hold under a term each; a few may stall by chance.
+    constexpr double stalled = 1.4;
     stalls_ = static_cast<double>(now_occupied) < stalled * static_cast<double>(occupied)
                   ? stalls_ + 1
                   : 0;
@@ -208,14 +216,12 @@ class Survey {
     // Sums of values that are larger multiples seldom coincide.
     constexpr double small_multiple = 24;
     std::size_t small = 0;
-    bool positive = false;
-    bool negative = false;
     for (const Entry& entry : entries_) {
       if (findings_->is_zero(entry.total)) continue;
       small += std::abs(entry.total.value) <= small_multiple * unit ? 1 : 0;
-      (entry.total.value > 0 ? positive : negative) = true;
+      (entry.total.value > 0 ? some_positive_ : some_negative_) = true;
     }
-    const bool mixed = positive && negative;
+    const bool mixed = some_positive_ && some_negative_;
     population_.unit = small > (mixed ? entries_.size() / 4 : 0) ? unit : 0;
     population_.cancelling = population_.unit > 0 && mixed;
   }
@@ -229,6 +235,8 @@ class Survey {
   std::vector<Entry> entries_;
   std::vector<std::size_t> ids_;  // of each entry's mask without the last test
   int stalls_ = 0;
+  bool some_positive_ = false;  // of the bins at any level
+  bool some_negative_ = false;
 };
 
 }  // namespace mobius::detail::searching

@@ -18,17 +18,24 @@
 #include <mobius/core/random.hpp>
 #include <mobius/search/bins.hpp>
 #include <mobius/search/findings.hpp>
+#include <mobius/search/habits.hpp>
+#include <mobius/search/loops.hpp>
 #include <mobius/search/selection.hpp>
 #include <mobius/search/subset_sums.hpp>
 
 namespace mobius::detail::searching {
 
-/// What all weighings share.
+/// What all cells share.
 struct Scales {
   Findings* findings;
   Random* random;
   SubsetSums* sums;
+  const Habits* habits;
+  const double* width;  ///< the queries that each cell should ask in a round, at present
   double unit;
+
+  /// Whether it is worth a query to save a round.
+  [[nodiscard]] bool hurried() const { return *width > 12; }
 };
 
 class Weighing {
@@ -50,8 +57,7 @@ class Weighing {
   }
 
   [[nodiscard]] bool waiting() const {
-    return std::any_of(equations_.begin(), equations_.end(),
-                       [&](const Equation& e) { return !scales_.findings->answered(e.id); });
+    return some(equations_, [&](const Equation& e) { return !scales_.findings->answered(e.id); });
   }
 
   /// Another test has split `bin`, which was worth `total`, and its second half is now the last
@@ -70,16 +76,14 @@ class Weighing {
   /// Of the tests that meet a split only one need find it: `bisecting` says that one is doing so.
   bool advance(bool& bisecting) {
     while (!waiting()) {
-      if (std::all_of(parts_.begin(), parts_.end(), [](const Part& p) { return p.known; }))
-        return true;
+      if (every(parts_, [](const Part& p) { return p.known; })) return true;
       if (equations_.empty()) {
         request({});
         prepare({}, unsettled({}));
         continue;
       }
       if (equations_.size() > 4 * parts_.size() + 16) return true;  // the bins must be wrong
-      const bool failed = std::any_of(equations_.begin(), equations_.end(),
-                                      [](const Equation& e) { return e.failed_with != 0; });
+      const bool failed = some(equations_, [](const Equation& e) { return e.failed_with != 0; });
       if (failed && !bisecting_ && bisecting) return false;
       bisecting_ = failed;
       step();
@@ -89,8 +93,6 @@ class Weighing {
   }
 
  private:
-  /// The most outcomes, in bits, that one subset sum goes through: about 20 µs.
-  static constexpr double capacity = 22;
   /// A bin that is less likely than this to split is taken for a single term.
   static constexpr double least_split_chance = 1e-6;
 
@@ -104,6 +106,10 @@ class Weighing {
     std::size_t id = 0;
     std::size_t failed_with = 0;  // if nothing explained it: how many bins were unsettled in it
   };
+
+  /// The most outcomes, in bits, that one subset sum goes through: 22 take about 20 µs. With counts
+  /// it serves several queries, and so may take longer.
+  [[nodiscard]] double capacity() const { return scales_.unit > 0 ? 25 : 22; }
 
   void request(Indices removed) {
     Mask mask = bins_->without(removed);
@@ -148,8 +154,15 @@ class Weighing {
     return std::log2(product);
   }
 
+  /// Without its rounding error, if it is a count.
+  [[nodiscard]] double snapped(const Estimate& sum) const {
+    if (scales_.unit == 0) return sum.value;
+    const double whole = scales_.unit * std::round(sum.value / scales_.unit);
+    return std::abs(whole - sum.value) < scales_.unit / 16 ? whole : sum.value;
+  }
+
   [[nodiscard]] std::vector<Outcome> outcomes(std::size_t j) const {
-    const double total = bins_->bins[j].total.value;
+    const double total = snapped(bins_->bins[j].total);
     const double steps = outcome_count(j) - 1;
     const double split = steps > 1 ? split_chance(j) : 0;
     std::vector<Outcome> list{{0, (1 - split) * (1 - parts_[j].survival)},
@@ -162,7 +175,7 @@ class Weighing {
   /// Requests the weighings that the group is sure to need besides its sum, to save rounds.
   void prepare(const Indices& removed, const Indices& group) {
     if (group.size() < 2) return;
-    if (bits(group) > capacity) {
+    if (bits(group) > capacity()) {
       const Indices narrower = halving(removed, group);
       request(narrower);
       Indices inner;
@@ -176,7 +189,7 @@ class Weighing {
       constexpr double bits_each = 2.4;                                      // at best
       double doubt = (bits(group) - static_cast<double>(group.size())) / 2;  // from splits
       for (const std::size_t j : group) doubt += 4 * parts_[j].survival * (1 - parts_[j].survival);
-      const double left_to_choice = scales_.findings->hurried() ? 6 : 10;  // bits
+      constexpr double left_to_choice = 10;  // bits
       const auto count = static_cast<int>(std::ceil((doubt - left_to_choice) / bits_each));
       for (int k = 0; k < count; ++k) request(halving(removed, group));
     }
@@ -195,7 +208,7 @@ class Weighing {
         return;
       }
       if (!smallest || group.size() < groups_[*smallest].size()) smallest = e;
-      if (equations_[e].failed_with == group.size() || bits(group) > capacity) continue;
+      if (equations_[e].failed_with == group.size() || bits(group) > capacity()) continue;
       if (!largest || group.size() > groups_[*largest].size()) largest = e;
     }
     if (largest) {
@@ -210,7 +223,7 @@ class Weighing {
   [[nodiscard]] double sharpness() const {
     const Precision& precision = scales_.findings->oracle().precision();
     const double tolerance = scales_.findings->tolerance();
-    if (scales_.unit > 0 || tolerance > 2 * precision.finest()) return 1;
+    if (tolerance > 2 * precision.finest()) return 1;
     return std::min(1.0, 0x1p-46 * precision.magnitude() / tolerance);
   }
 
@@ -233,13 +246,14 @@ class Weighing {
         continue;
       const double factor = 1 + scales_.random->uniform();
       const Estimate rest = remainder(equations_[e]);
-      target += factor * rest.value;
+      target += factor * snapped(rest);
       slack += factor * (scales_.findings->tolerance(rest) + bin_slack);
       for (std::size_t k = 0; k < group.size(); ++k) {
         if (bins_->bins[group[k]].survived(equations_[e].removed)) coins[k].factor += factor;
       }
     }
-    slack *= sharpness();
+    // Snapped counts differ only by the rounding of the factors.
+    slack = scales_.unit > 0 ? 0x1p-40 * range : slack * sharpness();
     const Explanations found = scales_.sums->solve(coins, target, slack);
     // After a split the sum is arbitrary, and may come close to a subset sum by chance.
     const double by_chance = scales_.unit == 0 ? slack / range : 0;
@@ -253,11 +267,13 @@ class Weighing {
       return;
     }
     const double step = scales_.unit > 0 ? scales_.unit : 4 * slack;
-    const Rivals rivals(*bins_, group, coins, found.list, step);
-    request(rivals.most_telling(equations_[focus].removed, *scales_.random));
+    Rivals rivals(*bins_, group, coins, found.list, step);
+    for (Indices& removed :
+         rivals.most_telling(equations_[focus].removed, scales_.hurried(), *scales_.random))
+      request(std::move(removed));
   }
 
-  void settle(const Indices& group, std::span<const Coin> coins, std::size_t digits) {
+  void settle(const Indices& group, const std::vector<Coin>& coins, std::size_t digits) {
     for (std::size_t k = 0; k < group.size(); ++k) {
       const std::size_t outcome = digits % coins[k].outcomes.size();
       digits /= coins[k].outcomes.size();
