@@ -59,7 +59,7 @@ class Rivals {
       const std::uint32_t first = digits[0] % radix;
       bool in_doubt = false;
       for (std::size_t h = 0; h < explanations.size(); ++h) {
-        rows_[k][h] = static_cast<std::uint8_t>(codes[digits[h] % radix]);
+        rows_[doubtful_.size()][h] = static_cast<std::uint8_t>(codes[digits[h] % radix]);
         in_doubt = in_doubt || digits[h] % radix != first;
         digits[h] /= radix;
       }
@@ -134,8 +134,8 @@ class Rivals {
   /// What each explanation predicts, for this weighing and those that were chosen before it.
   [[nodiscard]] Row answers(const Indices& removed) const {
     Row sums = foreseen_;
-    for (std::size_t k = 0; k < rows_.size(); ++k) {
-      if (!bins_->bins[(*group_)[k]].survived(removed)) continue;
+    for (std::size_t k = 0; k < doubtful_.size(); ++k) {
+      if (!bins_->bins[doubtful_[k]].survived(removed)) continue;
       const Row row = rows_[k];  // a copy, so that the compiler dares to vectorise
       for (std::size_t h = 0; h < sums.size(); ++h)
         sums[h] = static_cast<std::uint8_t>(sums[h] + row[h]);
@@ -156,7 +156,7 @@ class Rivals {
 
   const Bins* bins_;
   const Indices* group_;
-  std::vector<Row> rows_;
+  std::vector<Row> rows_;  // of the bins in doubt; the others add the same to every explanation
   std::vector<double> shares_;
   Row foreseen_{};
   Indices doubtful_;  // the bins on which explanations differ

@@ -32,6 +32,7 @@ class Tailor {
     for (const Beliefs& bin : beliefs) {
       for (const int i : bin.features) all.set(static_cast<std::size_t>(i));
     }
+    // A counting sort brings together the bins that may have each feature.
     const Positions positions(all);
     offers_ = std::vector<Offer>(positions.count());
     std::size_t slots = 0;
@@ -103,12 +104,14 @@ class Tailor {
     Lanes earlier{};
   };
 
+  /// A bin that has the feature among its candidates.
   struct Holder {
     std::size_t coin = 0;
     std::size_t slot = 0;
     float chance = 0;
   };
 
+  /// A feature that a test may take.
   struct Offer {
     int feature = 0;
     float peak = 0;         // of its chances, other than sure ones
@@ -178,7 +181,7 @@ class Tailor {
     }
     DesignedTest test{.features = Mask(n_)};
     if (t > 0) random_->shuffle(own);
-    float below = -1;
+    float below = -1;  // unlikely features first, then open ones, then likely ones
     for (const float limit : {0.08F, 0.55F, 1.0F}) {
       for (const std::size_t k : own) {
         Offer& offer = offers_[k];
