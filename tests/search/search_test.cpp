@@ -131,6 +131,16 @@ TEST_CASE("Search takes few queries and rounds") {
   require_within(support::any_degree(2000, 3, 1), 900);
 }
 
+TEST_CASE("Search takes few rounds for terms of a thousand features") {
+  const Spectrum truth = support::any_degree(2000, 20, 1);
+  for (std::uint64_t seed = 0; seed < 6; ++seed) {
+    const Result result = search_for(truth, {.seed = seed});
+    CAPTURE(seed);
+    CHECK(result.status == Status::exact);
+    CHECK(result.rounds <= 200 + result.queries / 25);
+  }
+}
+
 TEST_CASE("Search recovers where a few signs look like counts") {
   const mobius::Spectrum truth = support::low_degree(200, 10, 5, 1, support::Values::signs);
   for (std::uint64_t seed = 0; seed < 30; ++seed) {

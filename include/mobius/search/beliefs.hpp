@@ -58,12 +58,17 @@ class Inference {
                        double degree, std::size_t window_size) {
     Inference inference(bin, habits);
     inference.list_suspects(bin, tests);
+    // The survey hardly tells a high degree from a higher one, and weighings distrust outcomes that
+    // were thought unlikely. So a rate well above half must show in the features that are settled.
+    const auto sure = static_cast<double>(inference.beliefs_.sure().size());
+    const auto absent = static_cast<double>(window_size - inference.positions_.count());
+    const double highest_rate = std::clamp(sure / (sure + absent + 2), 0.55, 0.9);
     double expected = degree;
     const int passes = inference.suspects_.empty() ? 2 : 4;
     for (int pass = 0; pass < passes; ++pass) {
       // Halfway to this term's own degree, so that a large term is not held back.
       const double own = (degree + std::max(degree, expected)) / 2;
-      const double rate = std::min(0.9, own / static_cast<double>(window_size));
+      const double rate = std::min(highest_rate, own / static_cast<double>(window_size));
       inference.set_priors(rate / (1 - rate), expected);
       expected = inference.propagate();
     }
