@@ -41,9 +41,9 @@ TEST_CASE("Density evolution predicts full recovery for every top tier") {
 TEST_CASE("Designs are the same on every platform") {
   const auto [n, method, queries,
               hash] = GENERATE(table<std::size_t, Peeling, std::int64_t, std::uint64_t>({
-      {100, {.sparsity = 30}, 11210, 0xb50e1afdb54fe5fd},
-      {300, {.sparsity = 100, .max_degree = 10, .distinct_values = true}, 5093, 0xafa58a31ffb6a1a6},
-      {70, {.sparsity = 20, .max_degree = 3, .noise = 0.1}, 17519, 0xbb7ef9b12e27dd45},
+      {100, {.sparsity = 30}, 11210, 0x6cf1f2f103a44e38},
+      {300, {.sparsity = 100, .max_degree = 10, .distinct_values = true}, 5093, 0xaa1274fc1f1d8218},
+      {70, {.sparsity = 20, .max_degree = 3, .noise = 0.1}, 17519, 0x479df4dd6ae43b32},
       {20, {.max_degree = 4, .bits = 3, .groups = 2, .delays = 25}, 817, 0x91dbbbb3dfd75dba},
   }));
   std::uint64_t seen = 0;

@@ -18,12 +18,29 @@ TEST_CASE("Check masks hit a pattern at the documented rate") {
   const mobius::Spectrum f(200);
   const Oracle oracle(refer_to(f), 200, {});
   support::Random random(1);
-  const std::vector<Mask> masks = mobius::detail::draw_checks(oracle, 14'000, random);
+  const std::vector<Mask> masks = mobius::detail::draw_checks(oracle, 16'000, random);
   CHECK(masks[0].count() == 0);
   CHECK(masks[1].count() == 200);
   const auto hits = std::ranges::count_if(
       masks, [](const Mask& m) { return m[3] && m[70] && m[150] && !m[4] && !m[71] && !m[199]; });
-  CHECK(std::abs(hits - 14'000 / 140) < 35);  // 3! 3! / 7! = 1 / 140
+  CHECK(std::abs(hits - 14'000 / 140) < 35);  // 3! 3! / 7! = 1 / 140, of seven in eight
+}
+
+TEST_CASE("Check masks tell two very large terms apart") {
+  constexpr std::size_t n = 4000;
+  const mobius::Spectrum none(n);
+  const Oracle oracle(refer_to(none), n, {});
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    support::Random random(seed);
+    mobius::Spectrum pair(n);
+    Mask features(n);
+    for (const double value : {1, -1}) {
+      random.fill_count(features, 1000);
+      pair.add(features.features(), value);
+    }
+    const std::vector<Mask> masks = mobius::detail::draw_checks(oracle, 256, random);
+    CHECK(std::ranges::any_of(masks, [&](const Mask& mask) { return pair(mask) != 0; }));
+  }
 }
 
 TEST_CASE("Check masks are new, and at small n they are all that is left") {

@@ -177,3 +177,23 @@ TEST_CASE("The masks of an unfinished search do not vouch for the fit that follo
   const Result result = mobius::transform(any_group, n, {.budget = 6000});
   CHECK(1 - result.r2 > 0.7 * support::true_error(result.spectrum, any_group));
 }
+
+TEST_CASE("The plain call soon leaves a function that is flat on small masks to Fit") {
+  constexpr std::size_t n = 80;
+  const auto hinge = [](const Mask& mask) {
+    double sum = -static_cast<double>(n);
+    for (const int i : mask.features()) sum += 2 + std::sin(i);
+    return std::max(sum, 0.0);
+  };
+  std::int64_t searched = 0;
+  const auto until_fit = [&](const mobius::Progress& report) {
+    if (report.phase != "searching")
+      return searched > 0 ? mobius::Action::stop : mobius::Action::proceed;
+    searched = report.queries;
+    return mobius::Action::proceed;
+  };
+  CHECK(mobius::transform(hinge, n, {.budget = 4000, .progress = until_fit}).method ==
+        mobius::Method::fit);
+  CHECK(searched > 0);
+  CHECK(searched < 100);
+}

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
@@ -40,19 +41,28 @@ std::vector<Mask> draw_unasked(const Oracle& oracle, std::int64_t count, Draw dr
   return masks;
 }
 
-/// Masks for the final check. Unless they are known, they begin with the empty mask, the full mask
-/// and, at small n, those that lack one feature. The last catch a large term that its superset
-/// cancels.
+/// A size from 1 to twice `scale`, with each octave as likely as any other.
+inline std::size_t draw_by_octaves(std::size_t scale, Random& random) {
+  const std::size_t floor = std::size_t{1} << random.below(std::bit_width(scale));
+  return floor + random.below(floor);
+}
+
+/// Masks for the final check. Unless they are known, they begin with the empty and the full mask.
+/// An eighth are nearly full, for large terms that cancel on that one: at small n those that lack
+/// one feature, and else masks that lack anything from one feature to an eighth of them.
 inline std::vector<Mask> draw_checks(const Oracle& oracle, std::int64_t count, Random& random) {
-  constexpr std::size_t most_lacking_one = 32;  // an eighth of the least checks
-  const std::size_t fixed = 2 + (oracle.n() <= most_lacking_one ? oracle.n() : 0);
+  constexpr std::size_t most_lacking_one = least_checks / 8;
+  const std::size_t n = oracle.n();
+  const std::size_t fixed = 2 + (n <= most_lacking_one ? n : 0);
   std::size_t draws = 0;
   return draw_unasked(oracle, count, [&](Mask& mask) {
-    if (draws >= fixed) {
-      random.fill(mask, random.uniform());
-    } else {
+    if (draws < fixed) {
       mask.fill(draws > 0);
       if (draws > 1) mask.reset(draws - 2);
+    } else if (n > most_lacking_one && draws % 8 == 7) {
+      random.fill_count(mask, n - draw_by_octaves(n / 16, random));
+    } else {
+      random.fill(mask, random.uniform());
     }
     ++draws;
   });
@@ -61,10 +71,10 @@ inline std::vector<Mask> draw_checks(const Oracle& oracle, std::int64_t count, R
 /// The mask size that the Shapley kernel draws: s in [1, n - 1], in proportion to 1 / (s (n - s)).
 inline std::size_t draw_shapley_size(std::size_t n, Random& random) {
   while (true) {
-    // Take an octave, a size within it, and thin that to 1 / s; then mirror, for 1/s + 1/(n - s).
-    const std::size_t floor = std::size_t{1} << random.below(std::bit_width(n - 1));
-    const std::size_t size = floor + random.below(floor);
-    if (size < n && random.below(size) < floor) return random.below(2) == 0 ? size : n - size;
+    // Thin the sizes of each octave to 1 / s; then mirror, for 1/s + 1/(n - s).
+    const std::size_t size = draw_by_octaves(n - 1, random);
+    if (size >= n || random.below(size) >= std::bit_floor(size)) continue;
+    return random.below(2) == 0 ? size : n - size;
   }
 }
 

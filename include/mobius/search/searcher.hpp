@@ -15,6 +15,7 @@
 #include <mobius/query/oracle.hpp>
 #include <mobius/search/checks.hpp>
 #include <mobius/search/findings.hpp>
+#include <mobius/search/gauge.hpp>
 #include <mobius/search/opening.hpp>
 #include <mobius/search/priors.hpp>
 #include <mobius/search/rounding.hpp>
@@ -53,6 +54,7 @@ class Searcher {
   ~Searcher() = default;
 
   Result run(const KeepGoing& keep_going) {
+    forecasts_ = static_cast<bool>(keep_going);
     // Finishing takes `least_checks` more queries in any case, so this reserve costs no exactness.
     const std::int64_t reserve = oracle_->unasked() <= oracle_->remaining()
                                      ? 0
@@ -85,7 +87,11 @@ class Searcher {
       opening_.advance();
       if (findings_.waiting() == 0) read_round();  // with few features, its masks may all be known
     }
-    if (opening_.finished()) {
+    while (gauge_.running() && findings_.waiting() == 0) {
+      gauge_.advance();
+      if (!gauge_.running()) strategy_.begin_at(opening_.first_open_density());
+    }
+    if (opening_.finished() && !gauge_.running()) {
       strategy_.advance(!rounding_.noisy());
       if (strategy_.too_many_terms()) return;
       checking_ = findings_.waiting() == 0;
@@ -112,6 +118,7 @@ class Searcher {
     if (!opening_.finished()) {
       opening_.read();
       if (opening_.finished()) strategy_.begin_at(opening_.first_open_density());
+      if (opening_.finished() && forecasts_ && opening_.first_open_density() > 0) gauge_.begin();
     }
     priors_.update();
   }
@@ -138,8 +145,9 @@ class Searcher {
   [[nodiscard]] SearchReport report() const {
     constexpr double queries_per_term = 5;  // about what tree models take, the cheapest kind
     const bool checking = checking_ && findings_.open_count() == 0;
-    const double remaining = (checking ? 0 : queries_per_term * strategy_.missing_terms()) +
-                             static_cast<double>(checker_.due());
+    const double unfound = gauge_.terms() - static_cast<double>(findings_.term_count());
+    const double missing = checking ? 0 : std::max(strategy_.missing_terms(), unfound);
+    const double remaining = queries_per_term * missing + static_cast<double>(checker_.due());
     return {.queries = oracle_->queries(),
             .terms = static_cast<std::int64_t>(findings_.term_count()),
             .noisy = rounding_.noisy(),
@@ -209,11 +217,13 @@ class Searcher {
   Priors priors_{findings_};
   Rounding rounding_{findings_, priors_};
   Opening opening_{findings_, random_};
+  Gauge gauge_{findings_, random_};
   Strategy strategy_;
   Checker checker_{findings_, priors_, random_};
   std::vector<Mask> uniform_;
   std::size_t next_noise_probe_ = 0;
   bool checking_ = false;
+  bool forecasts_ = false;  // someone reads the reports, so they are worth a few queries
 };
 
 }  // namespace mobius::detail::searching
