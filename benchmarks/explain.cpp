@@ -1,4 +1,4 @@
-// CPU time of indices, maskers, files and plots, each at two sizes.
+// CPU time of indices, evaluation, plans, maskers, files and plots, each at two sizes.
 //
 // `explain --indices <spectrum.json> <folder>` serves indices_shapiq.py: it prints the seconds
 // that each index takes, and writes it for shapiq to load.
@@ -9,11 +9,12 @@
 #include <string>
 #include <vector>
 
+#include <sys/resource.h>
+
 #include <benchmark/benchmark.h>
 
-#include <mobius/explain/explain.hpp>
-#include <mobius/io/io.hpp>
 #include <mobius/json.hpp>
+#include <mobius/mobius.hpp>
 
 #include "support/scratch.hpp"
 #include "support/synthetic.hpp"
@@ -108,6 +109,38 @@ void time_maskers() {
   });
 }
 
+void time_evaluation() {
+  const auto on_masks = [](const char* what, auto use) {
+    row(what, [&](std::size_t scale) {
+      const Spectrum spectrum = sparse(scale);
+      const std::vector<mobius::Mask> masks = support::uniform_masks(spectrum.n(), 256, 1);
+      return cpu_seconds([&] { return use(spectrum, masks); });
+    });
+  };
+  on_masks("`spectrum(mask)`, 256 masks", [](const Spectrum& s, const auto& masks) {
+    double sum = 0;
+    for (const mobius::Mask& mask : masks) sum += s(mask);
+    return sum;
+  });
+  on_masks("`evaluate`, 256 masks",
+           [](const Spectrum& s, const auto& masks) { return mobius::evaluate(s, masks); });
+}
+
+void time_plans() {
+  const auto plan = [](std::int64_t scale) {
+    return mobius::plan(100, mobius::Peeling{.sparsity = 200 * scale, .max_degree = 4});
+  };
+  row("`plan`, `Peeling` for 200 terms of degree 4 (more terms)",
+      [&](std::int64_t scale) { return cpu_seconds([&] { return plan(scale); }); });
+  row("`decode`, the same", [&](std::int64_t scale) {
+    const mobius::Plan masks = plan(scale);
+    const Spectrum f = support::low_degree(100, 200 * scale, 4, 1);
+    mobius::Samples samples(100);
+    for (const mobius::Mask& mask : masks) samples.add(mask, f(mask));
+    return cpu_seconds([&] { return mobius::decode(masks, samples); });
+  });
+}
+
 template <class Make>
 void time_files(const std::string& what, Make make) {
   const support::Scratch folder;
@@ -135,6 +168,8 @@ void time_everything() {
   spectrum_row("`shapley`", [](const Spectrum& s) { return mobius::shapley(s); });
   spectrum_row("`strongest`, 20", [](const Spectrum& s) { return mobius::strongest(s, 20); });
   spectrum_row("`highest_mask`, 10", [](const Spectrum& s) { return mobius::highest_mask(s, 10); });
+  time_evaluation();
+  time_plans();
   time_maskers();
   time_files("a spectrum", sparse);
   time_files("10,000 samples of 100 features (more samples)", [](std::size_t scale) {
@@ -162,6 +197,9 @@ void time_everything() {
       curve.points.push_back({k, 1 - 1 / static_cast<double>(k)});
     return cpu_seconds([&] { return mobius::r2_plot(curve).text(); });
   });
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  std::printf("\nPeak memory: %ld MiB.\n", usage.ru_maxrss / 1024);
 }
 
 void serve_indices(const std::filesystem::path& file, const std::filesystem::path& folder) {

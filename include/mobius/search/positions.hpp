@@ -1,3 +1,4 @@
+// From a feature to its place among those of a mask, in one step.
 #pragma once
 
 #include <bit>
