@@ -1,5 +1,6 @@
 // The dense transform at plain -O2, beside the textbook loops at -O3 -march=native.
-// Figures are CPU nanoseconds an element, the best of five short runs.
+// Figures are CPU nanoseconds an element, the best of five short runs, or of fifteen in the first
+// table.
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
@@ -69,19 +70,28 @@ double time_textbook(std::size_t size, std::size_t copies = 1) {
   return time_table<T>(size, 0, [=](auto table) { textbook_forward(table, copies); });
 }
 
+/// The whole table is timed in turns, so that a slow spell of the machine spoils no entry.
 void print_sizes() {
+  constexpr int least_bits = 8;
+  constexpr int most_bits = 24;
+  constexpr double untimed = std::numeric_limits<double>::infinity();
+  std::vector<double> textbook(most_bits + 1, untimed);
+  std::vector ours(most_bits + 1, std::vector(line / sizeof(double), untimed));  // by alignment
+  for (int turn = 0; turn < 3; ++turn) {
+    for (int b = least_bits; b <= most_bits; ++b) {
+      const std::size_t size = std::size_t{1} << b;
+      textbook[b] = std::min(textbook[b], time_textbook<double>(size));
+      for (std::size_t i = 0; i < ours[b].size(); ++i) {
+        ours[b][i] = std::min(ours[b][i], time_ours<double>(size, i * sizeof(double)));
+      }
+    }
+  }
   std::puts("| b | textbook, aligned | aligned | worst of 8 alignments | speed-up at the worst |");
   std::puts("|---:|---:|---:|---:|---:|");
-  for (int b = 8; b <= 24; ++b) {
-    const std::size_t size = std::size_t{1} << b;
-    const double textbook = time_textbook<double>(size);
-    const double aligned = time_ours<double>(size, 0);
-    double worst = aligned;
-    for (std::size_t offset = sizeof(double); offset < line; offset += sizeof(double)) {
-      worst = std::max(worst, time_ours<double>(size, offset));
-    }
-    std::printf("| %d | %.3f | %.3f | %.3f | %.1f× |\n", b, textbook, aligned, worst,
-                textbook / worst);
+  for (int b = least_bits; b <= most_bits; ++b) {
+    const double worst = *std::max_element(ours[b].begin(), ours[b].end());
+    std::printf("| %d | %.3f | %.3f | %.3f | %.1f× |\n", b, textbook[b], ours[b][0], worst,
+                textbook[b] / worst);
   }
 }
 
