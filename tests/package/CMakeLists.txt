@@ -29,6 +29,7 @@ add_custom_target(test_package)
 add_library(package_sources OBJECT EXCLUDE_FROM_ALL consumer/main.cpp consumer/other.cpp
             wrong_callable.cpp)
 target_link_libraries(package_sources PRIVATE mobius::mobius)
+target_compile_definitions(package_sources PRIVATE EVERY_METHOD)
 
 # Each ```cpp block of the manual that holds a main becomes a program and a test.
 if(NOT MOBIUS_MANUAL)

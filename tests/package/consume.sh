@@ -24,8 +24,9 @@ case $route in
     cmake --install mobius/build --prefix installed
     rm -rf mobius
     mv installed moved
-    # Which functions are inlined, and so which can clash, depends on the optimiser.
-    options+=("-DCMAKE_PREFIX_PATH=$work/moved" -DCMAKE_CXX_FLAGS=-O2)
+    # Which functions are inlined, and so which can clash, depends on the optimiser. The methods
+    # take long to compile, so one route tries them all.
+    options+=("-DCMAKE_PREFIX_PATH=$work/moved" "-DCMAKE_CXX_FLAGS=-O2 -DEVERY_METHOD")
     ;;
   FetchContent)
     git -C mobius init --quiet --initial-branch=main

@@ -3,7 +3,7 @@
 #include "checks.hpp"
 
 mobius::Result explain_in_other_unit() {
-  return mobius::transform(sparse, 3);
+  return mobius::transform(sparse, 3, mobius::Dense{});
 }
 
 bool other_unit_works() {
