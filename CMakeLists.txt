@@ -3,54 +3,7 @@ project(mobius VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "The sparse Möbius transform of a black-box function")
 
 option(MOBIUS_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
-
-find_package(Threads REQUIRED)
-
-include(GNUInstallDirs)
-add_library(mobius INTERFACE)
-add_library(mobius::mobius ALIAS mobius)
-target_compile_features(mobius INTERFACE cxx_std_20)
-target_include_directories(mobius INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(mobius INTERFACE Threads::Threads)
-
-if(MOBIUS_INSTALL)
-  include(CMakePackageConfigHelpers)
-  set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/mobius)
-  file(CONFIGURE OUTPUT mobiusConfig.cmake @ONLY CONTENT [[
-include(CMakeFindDependencyMacro)
-find_dependency(Threads)
-include("${CMAKE_CURRENT_LIST_DIR}/mobiusTargets.cmake")
-]])
-  write_basic_package_version_file(mobiusConfigVersion.cmake COMPATIBILITY SameMinorVersion
-                                   ARCH_INDEPENDENT)
-  install(DIRECTORY include/mobius TYPE INCLUDE)
-  install(FILES LICENSE TYPE DOC)
-  install(TARGETS mobius EXPORT mobiusTargets)
-  install(EXPORT mobiusTargets NAMESPACE mobius:: DESTINATION ${package_dir})
-  install(FILES ${PROJECT_BINARY_DIR}/mobiusConfig.cmake
-                ${PROJECT_BINARY_DIR}/mobiusConfigVersion.cmake DESTINATION ${package_dir})
-endif()
-
-if(NOT PROJECT_IS_TOP_LEVEL)
-  return()
-endif()
-
-# What follows builds the project's own programs. A consumer sees none of it.
-option(BUILD_TESTING "Build the tests" ON)
-option(MOBIUS_BENCHMARKS "Build the benchmarks" OFF)
 option(MOBIUS_FETCH_DEPENDENCIES "Download the dependencies that are not installed" OFF)
-option(MOBIUS_MANUAL "Test the programs in README.md and docs/tutorial.md" OFF)
-set(MOBIUS_EXAMPLES "" CACHE STRING "The folders of examples/ to build, as a list")
-
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-if(NOT MSVC)
-  # Without a build type, compile as users do: at plain -O2.
-  add_compile_options(-Wall -Wextra -Wpedantic $<$<CONFIG:>:-O2>)
-endif()
 
 # mobius_require(<Eigen3|Catch2|nlohmann_json|benchmark>) finds a dependency or, when allowed,
 # fetches a pinned version.
@@ -104,6 +57,59 @@ function(mobius_require package)
   FetchContent_Declare(${package} ${source})
   FetchContent_MakeAvailable(${package})
 endfunction()
+
+find_package(Threads REQUIRED)
+mobius_require(Eigen3)
+
+include(GNUInstallDirs)
+add_library(mobius INTERFACE)
+add_library(mobius::mobius ALIAS mobius)
+target_compile_features(mobius INTERFACE cxx_std_20)
+target_include_directories(mobius INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(mobius INTERFACE Threads::Threads Eigen3::Eigen)
+
+if(MOBIUS_INSTALL)
+  include(CMakePackageConfigHelpers)
+  set(package_dir ${CMAKE_INSTALL_DATADIR}/cmake/mobius)
+  file(CONFIGURE OUTPUT mobiusConfig.cmake @ONLY CONTENT [[
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+find_dependency(Eigen3 NO_MODULE)
+include("${CMAKE_CURRENT_LIST_DIR}/mobiusTargets.cmake")
+get_target_property(mobius_include mobius::mobius INTERFACE_INCLUDE_DIRECTORIES)
+include("${mobius_include}/mobius/compiled.cmake")
+]])
+  write_basic_package_version_file(mobiusConfigVersion.cmake COMPATIBILITY SameMinorVersion
+                                   ARCH_INDEPENDENT)
+  install(DIRECTORY include/mobius TYPE INCLUDE)
+  install(FILES LICENSE TYPE DOC)
+  install(TARGETS mobius EXPORT mobiusTargets)
+  install(EXPORT mobiusTargets NAMESPACE mobius:: DESTINATION ${package_dir})
+  install(FILES ${PROJECT_BINARY_DIR}/mobiusConfig.cmake
+                ${PROJECT_BINARY_DIR}/mobiusConfigVersion.cmake DESTINATION ${package_dir})
+endif()
+
+if(NOT PROJECT_IS_TOP_LEVEL)
+  include(include/mobius/compiled.cmake)
+  return()
+endif()
+
+# What follows builds the project's own programs. A consumer sees none of it.
+option(BUILD_TESTING "Build the tests" ON)
+option(MOBIUS_BENCHMARKS "Build the benchmarks" OFF)
+option(MOBIUS_MANUAL "Test the programs in README.md and docs/tutorial.md" OFF)
+set(MOBIUS_EXAMPLES "" CACHE STRING "The folders of examples/ to build, as a list")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT MSVC)
+  # Without a build type, compile as users do: at plain -O2.
+  add_compile_options(-Wall -Wextra -Wpedantic $<$<CONFIG:>:-O2>)
+endif()
+include(include/mobius/compiled.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -1,7 +1,6 @@
 # Each <name>.cpp becomes the program bench_<name>.
 mobius_require(benchmark)
 mobius_require(nlohmann_json)
-mobius_require(Eigen3) # The peer for the linear algebra.
 
 add_custom_target(all_benchmarks)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
@@ -12,8 +11,8 @@ foreach(source IN LISTS sources)
   target_include_directories(bench_${name} PRIVATE ../tests ../examples)
   target_compile_definitions(bench_${name} PRIVATE
                              MOBIUS_SHARED_DATA="${PROJECT_SOURCE_DIR}/../shared/data")
-  target_link_libraries(bench_${name} PRIVATE mobius::mobius benchmark::benchmark
-                                              nlohmann_json::nlohmann_json Eigen3::Eigen)
+  target_link_libraries(bench_${name} PRIVATE mobius::compiled benchmark::benchmark
+                                              nlohmann_json::nlohmann_json)
 endforeach()
 
 # The kernel's yardstick gets the compiler's best effort.

@@ -1,4 +1,4 @@
-# An example may link mobius::mobius and nlohmann_json::nlohmann_json, and include "common/...".
+# An example may link mobius::compiled and nlohmann_json::nlohmann_json, and include "common/...".
 mobius_require(nlohmann_json)
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 

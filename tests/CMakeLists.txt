@@ -1,6 +1,5 @@
 mobius_require(Catch2)
 mobius_require(nlohmann_json)
-mobius_require(Eigen3) # An independent reference for the linear algebra.
 if(Catch2_DIR)
   include(${Catch2_DIR}/Catch.cmake)
 else() # It was fetched.
@@ -13,8 +12,7 @@ set(MOBIUS_SHARED_DATA ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE . ../examples)
 target_compile_definitions(test_support INTERFACE MOBIUS_SHARED_DATA="${MOBIUS_SHARED_DATA}")
-target_link_libraries(test_support INTERFACE mobius::mobius nlohmann_json::nlohmann_json
-                                             Eigen3::Eigen)
+target_link_libraries(test_support INTERFACE mobius::compiled nlohmann_json::nlohmann_json)
 
 # The *_test.cpp files of a folder become the program test_<folder>. They are compiled as one unit,
 # since most of the time goes into the headers that they share.

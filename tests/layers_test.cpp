@@ -13,7 +13,7 @@ TEST_CASE("Includes point down the layers, and no method includes another") {
   constexpr int front_door = 7;
   const auto folder_of = [](const std::string& path) { return path.substr(0, path.find('/')); };
   const auto layer_of = [&](const std::string& folder) {
-    return folder.ends_with(".hpp") ? front_door : layers.at(folder);
+    return folder.find('.') != std::string::npos ? front_door : layers.at(folder);
   };
   const fs::path root = fs::path(__FILE__).parent_path() / "../include/mobius";
   const std::string directive = "#include <mobius/";

@@ -1,2 +1,2 @@
 add_executable(demo main.cpp)
-target_link_libraries(demo PRIVATE mobius::mobius nlohmann_json::nlohmann_json)
+target_link_libraries(demo PRIVATE mobius::compiled nlohmann_json::nlohmann_json)

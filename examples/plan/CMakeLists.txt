@@ -1,2 +1,2 @@
 add_executable(plan main.cpp)
-target_link_libraries(plan PRIVATE mobius::mobius nlohmann_json::nlohmann_json)
+target_link_libraries(plan PRIVATE mobius::compiled nlohmann_json::nlohmann_json)

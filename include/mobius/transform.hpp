@@ -1,17 +1,10 @@
 // The front door, which alone knows every method.
-//
-// Search goes first, since its opening rounds tell in a few dozen queries whether f is sparse. It
-// goes on while it can expect to finish. Otherwise Dense takes over if all 2^n masks are affordable
-// and f is not noisy, and else Fit. Both start from the answers that Search paid for.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
-#include <vector>
 
+#include <mobius/core/linkage.hpp>
 #include <mobius/dense/dense.hpp>
 #include <mobius/fit/fit.hpp>
 #include <mobius/query/entry.hpp>
@@ -26,94 +19,7 @@ namespace detail {
 
 struct Automatic {};
 
-/// Without a budget, an f that is not sparse gets no more queries than Fit would take.
-inline bool can_ask_everything(const Oracle& oracle) {
-  const std::int64_t allowed =
-      oracle.options().budget ? oracle.remaining() : std::min(oracle.remaining(), fit_bound);
-  return oracle.n() <= limits::dense_features && oracle.unasked() <= allowed;
-}
-
-/// Whether so few features change f that half of `budget` covers all of their sets, going by the
-/// features that were asked alone. Such an f is sparse, however much those few interact.
-inline bool few_features_matter(const Oracle& oracle, std::int64_t budget) {
-  constexpr std::size_t most_n = 256;  // beyond it, a dozen singles cannot show that they are few
-  if (oracle.n() > most_n) return false;
-  Mask mask(oracle.n());
-  const std::optional<double> none = oracle.known(mask);
-  double asked = 0;
-  double influential = 0;
-  for (std::size_t i = 0; i < oracle.n(); mask.reset(i++)) {
-    const std::optional<double> alone = oracle.known(mask.set(i));
-    asked += alone ? 1 : 0;
-    influential += alone && alone != none ? 1 : 0;
-  }
-  const double features = static_cast<double>(oracle.n()) * influential / std::max(asked, 1.0);
-  return 2 * std::exp2(features) <= static_cast<double>(budget - least_checks);
-}
-
-/// How long Search may go on although f looks dense, which a sparse f can do at first.
-inline std::int64_t queries_for_doubt(const Oracle& oracle) {
-  // Where all 2^n masks fit the budget, doubt costs no query, only rounds.
-  if (can_ask_everything(oracle)) return (oracle.queries() + oracle.unasked()) / 2;
-  const std::int64_t budget = oracle.options().budget.value_or(3 * fit_bound);
-  if (few_features_matter(oracle, budget)) return budget / 2;
-  // Otherwise only a budget beyond Fit's steepest gains pays for doubt.
-  constexpr std::int64_t steepest_gains = 2048;
-  return (budget - steepest_gains) / 8;
-}
-
-/// Search's own forecast counts only the terms that it can see so far. Where small terms come
-/// thick and fast, as in tree models, larger ones follow. A small budget is then better given to
-/// Fit early, which also finds such functions exactly if they are small enough.
-inline std::int64_t expected_remaining(const Oracle& oracle, const SearchReport& report) {
-  // Tree ensembles take at least 6 times their early forecast. Past this budget a lost query costs
-  // Fit ever less, so the caution fades.
-  constexpr std::int64_t most_caution = 6;
-  constexpr std::int64_t small_budget = 1024;
-  const bool small_terms_abound = 10 * report.terms >= report.queries;
-  const bool early = 8 * report.queries < oracle.budget();
-  if (!small_terms_abound || !early) return report.least_remaining;
-  if (few_features_matter(oracle, oracle.budget())) return report.least_remaining;
-  const std::int64_t caution =
-      std::clamp<std::int64_t>(most_caution * small_budget / oracle.budget(), 1, most_caution);
-  return least_checks + caution * (report.least_remaining - least_checks);
-}
-
-inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report) {
-  constexpr std::int64_t opening_queries = 50;  // before these, the forecast is a guess from n
-  if (report.noisy) return false;
-  if (report.checking) return true;
-  if (report.dense) return report.queries < queries_for_doubt(oracle);
-  if (report.queries < opening_queries || can_ask_everything(oracle)) return true;
-  const std::int64_t kept_for_fit = oracle.options().budget ? 0 : fit_bound;
-  return expected_remaining(oracle, report) <= oracle.remaining() - kept_for_fit;
-}
-
-/// Noise gives nearly every set a term, so only then are answers spent on looking for it.
-inline bool shows_noise(Oracle& oracle, const Result& dense) {
-  if (2 * dense.spectrum.size() <= std::size_t{1} << oracle.n()) return false;
-  std::vector<Mask> masks{Mask::full(oracle.n()), Mask(oracle.n())};
-  masks.resize(static_cast<std::size_t>(std::min<std::int64_t>(oracle.remaining(), 2)));
-  oracle.ask_again(masks);
-  return oracle.noise() > oracle.precision().loose();
-}
-
-inline Result run(Oracle& oracle, const Automatic& /*method*/) {
-  // Search needs its checks and some queries besides; below that, it cannot gain.
-  constexpr std::int64_t least_for_search = least_checks + 32;
-  oracle.keep_samples();
-  oracle.bound_by(default_bound);
-  if (std::min(oracle.remaining(), oracle.unasked()) >= least_for_search) {
-    Result result = search(
-        oracle, [&](const SearchReport& report) { return worth_searching_on(oracle, report); });
-    if (result.status == Status::exact || oracle.queries() == 0) return result;
-  }
-  if (can_ask_everything(oracle) && oracle.noise() <= oracle.precision().loose()) {
-    Result result = ask_whole_table(oracle);
-    if (!oracle.stop_requested() && !shows_noise(oracle, result)) return result;
-  }
-  return run(oracle, Fit{});
-}
+MOBIUS_ENTRY Result run(Oracle& oracle, const Automatic& method);
 
 }  // namespace detail
 
@@ -124,3 +30,7 @@ Result transform(F&& f, std::size_t n, const Options& options = {}) {
 }
 
 }  // namespace mobius
+
+#ifndef MOBIUS_COMPILED
+#include <mobius/transform.ipp>
+#endif

@@ -10,7 +10,9 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
+#include <mobius/dense/dense.hpp>
 #include <mobius/explain/select.hpp>
+#include <mobius/explain/values.hpp>
 #include <mobius/fit/fit.hpp>
 
 #include "fit/functions.hpp"

@@ -14,13 +14,13 @@ endforeach()
 # A consumer outside the checkout, by each way of getting the library.
 foreach(route find_package add_subdirectory FetchContent)
   add_test(NAME "package: ${route}" COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/consume.sh ${route}
-           -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER})
+           -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DEigen3_DIR=${Eigen3_DIR})
   set_tests_properties("package: ${route}" PROPERTIES LABELS package COST 100)
 endforeach()
 
 add_test(NAME "package: a wrong callable gives a short error"
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/wrong_callable.sh ${CMAKE_CXX_COMPILER}
-                 -I${PROJECT_SOURCE_DIR}/include)
+                 -I${PROJECT_SOURCE_DIR}/include -DMOBIUS_COMPILED)
 set_tests_properties("package: a wrong callable gives a short error" PROPERTIES LABELS package)
 
 # Those tests compile their own sources. This target shows them to clang-tidy, and gives
@@ -50,7 +50,7 @@ foreach(page README.md docs/tutorial.md)
       set(name manual_${stem}_${count})
       file(CONFIGURE OUTPUT ${name}.cpp CONTENT "@code@" @ONLY)
       add_executable(${name} EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
-      target_link_libraries(${name} PRIVATE mobius::mobius nlohmann_json::nlohmann_json)
+      target_link_libraries(${name} PRIVATE mobius::compiled nlohmann_json::nlohmann_json)
       set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
       add_dependencies(test_manual ${name})
       add_test(NAME "manual: ${page}, program ${count}" COMMAND ${name})

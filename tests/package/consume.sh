@@ -13,8 +13,8 @@ cp -R "$here/consumer" .
 mkdir mobius
 cp -R "$here"/../../{CMakeLists.txt,LICENSE,include,tests} mobius
 
-options=("$@" --no-warn-unused-cli)
-for package in Eigen3 Catch2 nlohmann_json benchmark; do
+options=("$@" -DLIBRARY=mobius --no-warn-unused-cli)
+for package in Catch2 nlohmann_json benchmark; do
   options+=("-DCMAKE_DISABLE_FIND_PACKAGE_$package=ON")
 done
 
@@ -24,9 +24,12 @@ case $route in
     cmake --install mobius/build --prefix installed
     rm -rf mobius
     mv installed moved
+    options+=("-DCMAKE_PREFIX_PATH=$work/moved" -DLIBRARY=compiled -DCMAKE_CXX_FLAGS=-DEVERY_METHOD)
+    ;;
+  add_subdirectory)
     # Which functions are inlined, and so which can clash, depends on the optimiser. The methods
-    # take long to compile, so one route tries them all.
-    options+=("-DCMAKE_PREFIX_PATH=$work/moved" "-DCMAKE_CXX_FLAGS=-O2 -DEVERY_METHOD")
+    # take long to compile, so one header-only route tries them all.
+    options+=("-DCMAKE_CXX_FLAGS=-O2 -DEVERY_METHOD")
     ;;
   FetchContent)
     git -C mobius init --quiet --initial-branch=main

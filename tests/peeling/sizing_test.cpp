@@ -7,6 +7,7 @@
 #include <catch2/generators/catch_generators.hpp>
 
 #include <mobius/peeling/peeling.hpp>
+#include <mobius/peeling/sizing.hpp>
 
 using namespace mobius;
 

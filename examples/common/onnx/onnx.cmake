@@ -6,6 +6,6 @@ find_path(ONNXRUNTIME_HEADERS onnxruntime_cxx_api.h REQUIRED
 function(add_onnx_example name)
   add_executable(${name} main.cpp)
   target_include_directories(${name} SYSTEM PRIVATE ${ONNXRUNTIME_HEADERS})
-  target_link_libraries(${name} PRIVATE mobius::mobius nlohmann_json::nlohmann_json
+  target_link_libraries(${name} PRIVATE mobius::compiled nlohmann_json::nlohmann_json
                                         onnxruntime::onnxruntime)
 endfunction()

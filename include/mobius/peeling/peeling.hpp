@@ -2,118 +2,24 @@
 // Kang, Erginbas, Butler, Pedarsani and Ramchandran, "Learning to Understand: Identifying
 // Interactions via the Möbius Transform", NeurIPS 2024.
 //
-// Its three steps are aliasing.hpp, delays.hpp and peeling_decoder.hpp. This file runs them on f:
-// size a design from the hints, ask for all of it, decode, and judge the result.
+// Its three steps are aliasing.hpp, delays.hpp and peeling_decoder.hpp.
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <span>
-#include <string>
-#include <utility>
-
+#include <mobius/core/linkage.hpp>
 #include <mobius/core/result.hpp>
-#include <mobius/dense/dense.hpp>
-#include <mobius/peeling/design.hpp>
+#include <mobius/peeling/aliasing.hpp>
+#include <mobius/peeling/delays.hpp>
+#include <mobius/peeling/density_evolution.hpp>
 #include <mobius/peeling/hints.hpp>
-#include <mobius/peeling/recovery.hpp>
-#include <mobius/peeling/rounding.hpp>
-#include <mobius/peeling/sizing.hpp>
-#include <mobius/peeling/suspects.hpp>
-#include <mobius/query/check.hpp>
+#include <mobius/peeling/peeling_decoder.hpp>
 #include <mobius/query/entry.hpp>
-#include <mobius/query/oracle.hpp>
 
 namespace mobius::detail {
-namespace smt {
 
-/// Refuses a budget below the number of distinct masks.
-inline void require_budget_for(const Oracle& oracle, const Layout& layout) {
-  // Counting repeats means writing every mask. Past this many words, a refusal would not be quick.
-  constexpr std::int64_t most_counted_words = std::int64_t{1} << 24;
-  const auto n = static_cast<std::int64_t>(oracle.n());
-  std::int64_t least = layout.samples;
-  if (least > oracle.budget() && !layout.dense && least <= most_counted_words / (4 + n / 64)) {
-    least = Design(oracle.n(), layout, oracle.options()).count_distinct() + layout.checks;
-    least = std::min(least, count_small_masks(n, n));
-  }
-  oracle.require_budget(least, "Peeling for " + std::to_string(layout.sparsity) +
-                                   (layout.sparsity == 1 ? " term" : " terms") +
-                                   " at n = " + std::to_string(n));
-}
-
-/// One round repeats no mask. But once every bin is explained, held-out answers differ from the
-/// terms by little more than their noise.
-inline double held_out_noise(const Design& design, const Recovery& recovery) {
-  const std::size_t count = std::min(design.scoring().size(), recovery.errors.size());
-  const std::span<const double> errors = std::span(recovery.errors).first(count);
-  const double largest = largest_magnitude(errors);
-  if (recovery.unresolved > 0 || largest <= recovery.tolerance) return 0;
-  return root_mean_square(errors, largest);
-}
-
-inline std::string advise(const Peeling& method, const Layout& layout, const Recovery& recovery,
-                          bool stopped) {
-  if (stopped) return "The run was stopped, so terms may be missing. Let it finish.";
-  if (method.noise > 0 && recovery.unresolved == 0) {
-    return "Under noise the values are estimates, and terms that are small beside it are missing. "
-           "More delays, or Fit, find smaller ones.";
-  }
-  std::string advice = recovery.unresolved > 0
-                           ? std::to_string(recovery.unresolved) + " of " +
-                                 std::to_string(recovery.bins) +
-                                 " bins could not be resolved, so only the sure terms are given. "
-                           : "The terms found miss some answers, so only the sure ones are given. ";
-  advice += method.bits ? "Raise bits or groups"
-                        : "Raise sparsity above " + std::to_string(layout.sparsity);
-  advice += method.max_degree ? " or max_degree above " + std::to_string(*method.max_degree)
-                              : ", or set max_degree if the terms are small";
-  if (relies_on_distinct_values(method)) advice += "; drop distinct_values if values repeat";
-  advice += method.noise > 0 ? "; raise noise if f is noisier" : "; set noise if f is noisy";
-  return advice + ". For tree models use Search, and for functions that are not sparse use Fit.";
-}
-
-}  // namespace smt
-
-inline Result run(Oracle& oracle, const Peeling& method) {
-  smt::validate(method);
-  const smt::Layout layout =
-      smt::choose_layout(static_cast<std::int64_t>(oracle.n()), method, oracle.options().budget);
-  smt::require_budget_for(oracle, layout);
-  if (layout.dense) {
-    Result result = run(oracle, Dense{});
-    result.method = Method::peeling;
-    return result;
-  }
-  oracle.bound_by(layout.samples);
-  const smt::Design design(oracle.n(), layout, oracle.options());
-  const smt::Answers answers = smt::ask_design(oracle, design, layout.checks);
-
-  bool stopped = !answers.complete;
-  const auto proceed = [&] {
-    if (oracle.stop_requested() && !answers.complete) return true;  // what was paid for is decoded
-    oracle.set_phase("decoding");
-    stopped = oracle.stop_requested();
-    return !stopped;
-  };
-  smt::Recovery recovery = smt::recover_past_rounding(
-      design, answers, method.noise, oracle, {.max_degree = method.max_degree, .proceed = proceed});
-
-  if (answers.complete && method.noise == 0 && recovery.unresolved == 0 &&
-      !recovery.reproduces_all()) {
-    smt::drop_suspects(design, answers, recovery);
-  }
-  const double seen_noise = method.noise > 0 ? smt::held_out_noise(design, recovery) : 0;
-  const Evidence evidence{recovery.tolerance, answers.complete && recovery.reproduces_all(),
-                          std::ssize(answers.checks)};
-  Result result =
-      conclude(oracle, Method::peeling, std::move(recovery.spectrum), evidence, recovery.r2);
-  result.noise = seen_noise;
-  if (result.status != Status::exact && result.advice.empty()) {
-    result.advice = smt::advise(method, layout, recovery, stopped);
-  }
-  return result;
-}
+MOBIUS_ENTRY Result run(Oracle& oracle, const Peeling& method);
 
 }  // namespace mobius::detail
+
+#ifndef MOBIUS_COMPILED
+#include <mobius/peeling/peeling.ipp>
+#endif

@@ -8,6 +8,7 @@
 #include <mobius/core/options.hpp>
 #include <mobius/core/result.hpp>
 #include <mobius/query/caller.hpp>
+#include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
 
 namespace mobius {

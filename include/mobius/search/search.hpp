@@ -8,15 +8,13 @@
 // priors for terms that nest (candidates.hpp), and bins for terms that do not (refiner.hpp).
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
 #include <cstdint>
 
-#include <mobius/core/limits.hpp>
+#include <mobius/core/linkage.hpp>
 #include <mobius/core/result.hpp>
 #include <mobius/query/entry.hpp>
 #include <mobius/query/oracle.hpp>
-#include <mobius/search/searcher.hpp>
+#include <mobius/search/report.hpp>
 
 namespace mobius {
 
@@ -27,22 +25,9 @@ struct Search {
 
 namespace detail {
 
-using searching::KeepGoing;
-using searching::SearchReport;
-
-/// The most queries of a search without a budget. The second limit keeps the masks within 2 GiB.
-inline std::int64_t search_bound(std::size_t n) {
-  return std::min(std::int64_t{1} << 22,
-                  (std::int64_t{1} << 34) / static_cast<std::int64_t>(n + 1));
-}
-
 /// Consults `keep_going` between rounds. If that says no, nothing more is asked, and the result is
 /// approximate.
-inline Result search(Oracle& oracle, const KeepGoing& keep_going, const Search& method = {}) {
-  require_between("Search::max_terms", method.max_terms, 1, limits::terms);
-  oracle.bound_by(search_bound(oracle.n()));
-  return searching::Searcher(oracle, static_cast<std::size_t>(method.max_terms)).run(keep_going);
-}
+MOBIUS_ENTRY Result search(Oracle& oracle, const KeepGoing& keep_going, const Search& method = {});
 
 inline Result run(Oracle& oracle, const Search& method) {
   return search(oracle, {}, method);
@@ -50,3 +35,7 @@ inline Result run(Oracle& oracle, const Search& method) {
 
 }  // namespace detail
 }  // namespace mobius
+
+#ifndef MOBIUS_COMPILED
+#include <mobius/search/search.ipp>
+#endif

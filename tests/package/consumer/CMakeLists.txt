@@ -21,15 +21,15 @@ endforeach()
 if(NOT ROUTE STREQUAL "find_package")
   get_directory_property(targets DIRECTORY ${mobius_SOURCE_DIR} BUILDSYSTEM_TARGETS)
   get_directory_property(folders DIRECTORY ${mobius_SOURCE_DIR} SUBDIRECTORIES)
-  if(folders OR NOT targets STREQUAL "mobius")
-    message(FATAL_ERROR "mobius added more than its one target: ${targets} ${folders}")
+  if(folders OR NOT targets STREQUAL "mobius;mobius_compiled")
+    message(FATAL_ERROR "mobius added more than its two targets: ${targets} ${folders}")
   endif()
 endif()
 
 # Two units with different instruction sets. The linker keeps the first copy of an inline function
 # that it meets, so link them in both orders.
 add_compile_options(-Wall -Wextra -Wpedantic -Werror)
-link_libraries(mobius::mobius)
+link_libraries(mobius::${LIBRARY})
 add_library(plain OBJECT main.cpp)
 add_library(native OBJECT other.cpp)
 include(CheckCXXCompilerFlag)
