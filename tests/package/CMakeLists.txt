@@ -23,6 +23,14 @@ add_test(NAME "package: a wrong callable gives a short error"
                  -I${PROJECT_SOURCE_DIR}/include -DMOBIUS_COMPILED)
 set_tests_properties("package: a wrong callable gives a short error" PROPERTIES LABELS package)
 
+foreach(flag -ffast-math -Ofast -ffinite-math-only)
+  add_test(NAME "package: ${flag} is refused with the reason"
+           COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 -w ${flag} -E -o /dev/null -x c++
+                   -I${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/mobius/core/mask.hpp)
+  set_tests_properties("package: ${flag} is refused with the reason" PROPERTIES LABELS package
+                       PASS_REGULAR_EXPRESSION "error.*mobius needs NaN")
+endforeach()
+
 # Those tests compile their own sources. This target shows them to clang-tidy, and gives
 # `./dev test package` something to build.
 add_custom_target(test_package)

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include <mobius/core/floating_point.hpp>
+
 namespace mobius::limits {
 
 inline constexpr std::int64_t features = 1'000'000;
