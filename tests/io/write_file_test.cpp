@@ -49,3 +49,29 @@ TEST_CASE("a replaced file keeps its permissions and the links to it") {
   CHECK(support::read_bytes(folder / "file") == "new");
   CHECK(fs::status(folder / "file").permissions() == owner_only);
 }
+
+TEST_CASE("a link whose target is absent stays, and the target is written") {
+  namespace fs = std::filesystem;
+  const support::Scratch folder;
+  fs::create_directory(folder / "inner");
+  fs::create_symlink("inner/link", folder / "link");
+  fs::create_symlink("../file", folder / "inner/link");
+  mobius::write_file(folder / "link", "new");
+  CHECK(fs::is_symlink(folder / "link"));
+  CHECK(support::read_bytes(folder / "file") == "new");
+
+  fs::create_symlink("loop", folder / "loop");
+  CHECK_THROWS_AS(mobius::write_file(folder / "loop", ""), mobius::FileError);
+  CHECK(fs::is_symlink(folder / "loop"));
+}
+
+TEST_CASE("the file behind an open stream, as under `>> log`, is not replaced") {
+  const support::Scratch folder;
+  support::write_bytes(folder / "log", "earlier lines");
+  const int descriptor = ::open((folder / "log").c_str(), O_WRONLY | O_APPEND);
+  std::filesystem::create_symlink("/dev/fd/" + std::to_string(descriptor), folder / "stdout");
+  CHECK_THROWS_WITH(mobius::write_file(folder / "stdout", "new"),
+                    Catch::Matchers::ContainsSubstring("open stream"));
+  ::close(descriptor);
+  CHECK(support::read_bytes(folder / "log") == "earlier lines");
+}

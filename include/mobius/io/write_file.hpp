@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include <mobius/core/errors.hpp>
+#include <mobius/io/sync_folder.hpp>
 
 namespace mobius {
 namespace detail {
@@ -27,8 +28,7 @@ class Draft {
       throw FileError("mobius: " + name_ + " is not a regular file; choose another path");
     }
     if (exists && ::access(path.c_str(), W_OK) != 0) fail();
-    // A symbolic link stays one, and the file behind it is replaced.
-    target_ = exists ? std::filesystem::canonical(path) : path;
+    target_ = behind_links(path);
     for (int attempt = 0; descriptor_ < 0; ++attempt) {
       draft_ = target_.parent_path() /
                (".mobius-" + std::to_string(::getpid()) + "-" + std::to_string(attempt));
@@ -56,9 +56,29 @@ class Draft {
     // Without the flush, a power cut could leave the name on an empty file.
     if (::fsync(descriptor_) != 0 || ::rename(draft_.c_str(), target_.c_str()) != 0) fail();
     draft_.clear();
+    sync_folder_of(target_);
   }
 
  private:
+  /// A symbolic link stays one, and the file that it names is written, whether or not it exists.
+  [[nodiscard]] std::filesystem::path behind_links(std::filesystem::path path) const {
+    constexpr int most_links = 40;  // as many as Linux follows
+    std::error_code error;
+    for (int links = 0; links <= most_links; ++links) {
+      const std::filesystem::path folder =
+          std::filesystem::canonical(std::filesystem::absolute(path, error).parent_path(), error);
+      // Such as /dev/stdout. Replacing the file behind it would lose all else that it receives.
+      if (folder == "/dev/fd" || folder.string().starts_with("/proc/")) {
+        throw FileError("mobius: " + name_ +
+                        " is an open stream; print the text to it, or save to a file");
+      }
+      if (!std::filesystem::is_symlink(path, error)) return path;
+      path = folder / std::filesystem::read_symlink(path, error);
+    }
+    errno = ELOOP;
+    fail();
+  }
+
   [[noreturn]] void fail() const {
     const std::string cause = std::generic_category().message(errno);
     throw FileError("mobius: cannot write " + name_ + ": " + cause + "; nothing was changed");
