@@ -1,7 +1,9 @@
 #include <mobius/json.hpp>
 
 #include <bit>
+#include <clocale>
 #include <cmath>
+#include <cstdlib>
 #include <filesystem>
 #include <limits>
 #include <string>
@@ -92,6 +94,29 @@ TEST_CASE("what is loaded equals what was saved, in any locale") {
   CHECK(std::isnan(
       mobius::parse_json<mobius::Result>(mobius::json_text(mobius::Result{.r2 = std::nan("")}))
           .r2));
+}
+
+TEST_CASE("numbers are read under a locale whose decimal point has several bytes") {
+  // Few machines have ps_AF installed, so glibc's localedef builds its numbers.
+  const support::Scratch folder;
+  support::write_bytes(folder / "charmap",
+                       "<code_set_name> UTF-8\n<escape_char> /\n<mb_cur_min> 1\n<mb_cur_max> 2\n"
+                       "CHARMAP\n<U0000>..<U007F> /x00\n<U066B> /xd9/xab\nEND CHARMAP\n");
+  support::write_bytes(folder / "source",
+                       "LC_NUMERIC\ndecimal_point \"<U066B>\"\nthousands_sep \"\"\ngrouping -1\n"
+                       "END LC_NUMERIC\n");
+  const std::string command = "cd '" + (folder / "").string() +
+                              "' && localedef -c -f ./charmap -i ./source ./pashto 2>/dev/null";
+  [[maybe_unused]] const int warned = std::system(command.c_str());  // of the absent categories
+  ::setenv("LOCPATH", (folder / "").c_str(), 1);
+  const bool installed = std::setlocale(LC_NUMERIC, "pashto") != nullptr;
+  ::unsetenv("LOCPATH");
+  if (!installed) SKIP("localedef could not build a locale");
+
+  const mobius::Result result = full_result();
+  CHECK(mobius::parse_json<mobius::Result>(mobius::json_text(result)) == result);
+  CHECK(std::string(std::localeconv()->decimal_point) == "\u066B");
+  std::setlocale(LC_NUMERIC, "C");
 }
 
 TEST_CASE("a plan keeps its masks, its method and its options") {
@@ -211,6 +236,18 @@ TEST_CASE("the file for shapiq has what shapiq itself writes") {
     CHECK_THAT(ours["data"].at(item.key()).get<double>(),
                Catch::Matchers::WithinAbs(item.value().get<double>(), 1e-8));
   }
+}
+
+TEST_CASE("the baseline of the Fourier index is f(none), as in shapiq 1.8") {
+  mobius::Spectrum spectrum(3);
+  spectrum.add({}, 5);
+  spectrum.add({0}, 2);
+  spectrum.add({2}, -1);
+  spectrum.add({0, 1}, 3);
+  auto file = nlohmann::json::parse(
+      mobius::shapiq_json(mobius::interactions(spectrum, mobius::Index::fourier)));
+  CHECK(file["metadata"]["baseline_value"] == 5);
+  CHECK(file["data"]["Empty"] == 6.25);
 }
 
 TEST_CASE("shapiq is told when values are estimates") {

@@ -17,6 +17,7 @@
 #include <nlohmann/json.hpp>
 
 #include <mobius/core/errors.hpp>
+#include <mobius/io/json/classic_numbers.hpp>
 #include <mobius/io/text.hpp>
 
 namespace mobius {
@@ -179,6 +180,7 @@ inline Json parse_document(std::string_view text) {
     throw_damaged("byte " + std::to_string(zero) + " is 0, so it is damaged or not UTF-8 text");
   }
   require_shallow(text);
+  const ClassicNumbers classic;
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {

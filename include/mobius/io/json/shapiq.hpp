@@ -1,4 +1,4 @@
-// Interactions in the JSON of shapiq 1.6, for `shapiq.InteractionValues.load`.
+// Interactions in the JSON of shapiq 1.6 to 1.8, for `shapiq.InteractionValues.load`.
 #pragma once
 
 #include <array>
@@ -46,8 +46,8 @@ inline std::string shapiq_data(const Interactions& values) {
 /// and the queries used. Without it they are marked exact.
 inline std::string shapiq_json(const Interactions& values, const Result* origin = nullptr) {
   using detail::Json;
-  // For these two, shapiq keeps the empty set's value as its baseline.
-  const bool intercept = values.index() == Index::fbii || values.index() == Index::fourier;
+  // For this index, shapiq keeps the empty set's value as its baseline.
+  const bool intercept = values.index() == Index::fbii;
   const bool estimated = origin != nullptr && origin->status != Status::exact;
   Json document{{"object_name", "InteractionValues"},
                 {"data_type", "interaction_values"},
