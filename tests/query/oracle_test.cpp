@@ -157,6 +157,25 @@ TEST_CASE("Progress comes on the calling thread, and a stop keeps every answer t
   CHECK(reports.back().finished);
 }
 
+TEST_CASE("The calling thread hears of answers that others give after its own last one") {
+  const std::thread::id caller = std::this_thread::get_id();
+  std::latch both_began(2);
+  std::latch first_report(1);
+  std::atomic<int> done = 0;
+  std::vector<int> heard;
+  const auto task = [&](std::size_t) {
+    both_began.arrive_and_wait();
+    if (std::this_thread::get_id() != caller) first_report.wait();
+    ++done;
+  };
+  mobius::detail::Workers(2).run(2, task, [&] {
+    heard.push_back(done);
+    if (heard.size() == 1) first_report.count_down();
+    return true;
+  });
+  CHECK(heard == std::vector{1, 2});
+}
+
 TEST_CASE("Asking again measures the noise") {
   support::Random random(1);
   const auto f = [&](const Mask& mask) { return first_word(mask) + 0.5 * random.normal(); };

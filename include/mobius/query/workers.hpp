@@ -33,8 +33,8 @@ class Workers {
   }
 
   /// Runs task(0), task(1), ... task(tasks - 1), started in that order. The calling thread calls
-  /// proceed() after each of its own. After a false or an exception no further task starts, those
-  /// under way finish, and the first exception is rethrown.
+  /// proceed() after each of its own, and after the last of all. After a false or an exception no
+  /// further task starts, those under way finish, and the first exception is rethrown.
   template <class Task, class Proceed>
   void run(std::size_t tasks, Task task, Proceed proceed) {
     if (count_ == 1 || tasks == 1) {
@@ -65,6 +65,8 @@ class Workers {
     lock.lock();
     idle_.wait(lock, [this] { return busy_ == 0; });
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    lock.unlock();
+    proceed();  // on a busy machine, the other threads may have taken every task
   }
 
   void serve(std::uint64_t seen) {
