@@ -1,5 +1,7 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstdint>
 #include <memory>
 #include <numeric>
 #include <span>
@@ -15,6 +17,8 @@
 #include <mobius/explain/maskers/rows.hpp>
 #include <mobius/explain/maskers/tokens.hpp>
 #include <mobius/query/entry.hpp>
+
+#include "support/scratch.hpp"
 
 namespace {
 
@@ -128,6 +132,73 @@ TEST_CASE("patches cover an image whose sides the grid does not divide") {
   CHECK(seen == Pixels(18));
 }
 
+TEST_CASE("every masker knows the features that cannot change the model's input") {
+  const auto model = [](const auto&) { return 0; };
+  const double nan = std::nan("");
+  const std::vector<Row> background{{1, 2, nan, 0.0, 5}, {1, 7, nan, 0.0, 5}};
+  const Row row{1, 2, nan, -0.0, 5};
+  CHECK(mobius::background_masker(model, row, background).inert_features() ==
+        mask_of(5, {0, 2, 4}));
+  CHECK(mobius::background_masker(model, row, background, {.groups = {{0, 1}, {2, 4}}})
+            .inert_features() == mask_of(2, {1}));
+  CHECK(mobius::token_masker(model, std::vector{7, 0, 9}, 0).inert_features() == mask_of(3, {1}));
+  CHECK(mobius::token_masker(model, std::vector{7, 0, 9}).inert_features() == mask_of(3, {}));
+  const mobius::PatchGrid grid{.height = 1, .width = 4, .channels = 1, .rows = 1, .columns = 2};
+  CHECK(mobius::patch_masker(model, Row{0, 0, 0, 1}, grid).inert_features() == mask_of(2, {0}));
+}
+
+TEST_CASE("journals and errors number the features as the caller does, inert ones included") {
+  const support::Scratch scratch;
+  const mobius::Options options{.journal = scratch / "answers"};
+  const auto product = [](const Row& x) { return x[1] * x[3] + x[0]; };
+  const auto f = mobius::baseline_masker(product, Row{1, 2, 0, 3}, Row{1, 0, 0, 0});
+  const mobius::Result result = mobius::transform(f, 4, mobius::Dense{}, options);
+  CHECK(result.queries == 4);
+  CHECK(result.spectrum.coefficient({1, 3}) == 6);
+  CHECK(mobius::read_journal(options.journal).masks().back() == mask_of(4, {1, 3}));
+  const auto opaque = [&](const mobius::Mask& mask) { return f(mask); };
+  CHECK(mobius::transform(opaque, 4, mobius::Dense{}, options).replayed == 4);
+  CHECK(mobius::transform(f, 4, mobius::Dense{}, options).spectrum == result.spectrum);
+
+  const auto inverse = [](const Row& x) { return 1 / x[2]; };
+  CHECK_THROWS_WITH(mobius::transform(mobius::baseline_masker(inverse, Row{1, 1, 0}, Row(3, 1)), 3,
+                                      mobius::Dense{}),
+                    ContainsSubstring("{2}"));
+}
+
+TEST_CASE("a value that the input's type cannot hold is refused") {
+  using Bytes = std::vector<std::uint8_t>;
+  Bytes seen;
+  mobius::baseline_masker(recorder(seen), Bytes{10, 10}, std::vector{0, 255})(mask_of(2, {}));
+  CHECK(seen == Bytes{0, 255});
+  CHECK_THROWS_WITH(mobius::baseline_masker(recorder(seen), Bytes{10, 10}, std::vector{-1, 300}),
+                    ContainsSubstring("-1 cannot stand in"));
+  CHECK_THROWS_WITH(mobius::background_masker(recorder(seen), Bytes{10}, std::vector{1, 300}),
+                    ContainsSubstring("300 cannot"));
+  CHECK_THROWS_WITH(mobius::token_masker(recorder(seen), Bytes{10}, 256), ContainsSubstring("256"));
+  std::vector<float> floats;
+  CHECK_THROWS_AS(mobius::baseline_masker(recorder(floats), std::vector{1.0F}, Row{1e300}),
+                  std::invalid_argument);
+}
+
+TEST_CASE("a row of bool goes to a model of vectors or of spans") {
+  const std::vector row{true, true, false};
+  const std::vector<std::vector<bool>> background{{false, false, true}};
+  const auto of_vector = [](const std::vector<bool>& x) { return 2 * (x[0] && x[1]) + x[2]; };
+  const auto of_spans = [](std::span<const bool> x, std::span<double> out) {
+    for (std::size_t i = 0; i < out.size(); ++i)
+      out[i] = 2 * (x[3 * i] && x[3 * i + 1]) + x[3 * i + 2];
+  };
+  mobius::Spectrum expected(3);
+  expected.add({}, 1);
+  expected.add({2}, -1);
+  expected.add({0, 1}, 2);
+  const auto f = mobius::baseline_masker(of_vector, row, background[0]);
+  const auto g = mobius::background_masker(of_spans, row, background);
+  CHECK(mobius::transform(f, 3, mobius::Dense{}).spectrum == expected);
+  CHECK(mobius::transform(g, 3, mobius::Dense{}).spectrum == expected);
+}
+
 TEST_CASE("maskers refuse what does not fit") {
   const auto model = [](std::span<const double>) { return 0; };
   const Row row{1, 2};
@@ -151,7 +222,7 @@ TEST_CASE("maskers refuse what does not fit") {
                   std::invalid_argument);
 
   const auto lazy = [](std::span<const double>, std::span<double> out) { out[0] = 1; };
-  CHECK_THROWS_AS(mobius::transform(mobius::baseline_masker(lazy, row, row), 2, mobius::Dense{}),
+  CHECK_THROWS_AS(mobius::transform(mobius::baseline_masker(lazy, row, Row(2)), 2, mobius::Dense{}),
                   mobius::AnswerError);
   const auto two = [](std::span<const double>) { return std::array{1, 2}; };
   CHECK_THROWS_WITH(mobius::baseline_masker(two, row, row)(mobius::Mask(2)),

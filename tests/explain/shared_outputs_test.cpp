@@ -54,3 +54,22 @@ TEST_CASE("a masker with several outputs is shared") {
   CHECK(mobius::transform(shared.output(1), 2, mobius::Dense{}).spectrum.coefficient({0, 1}) == 9);
   CHECK(shared.inferences() == 4);
 }
+
+TEST_CASE("sharing hides neither a model's noise nor its inert features") {
+  support::Random random(1);
+  const auto model = [&](std::span<const double> x) {
+    return std::vector{x[0] + random.normal(), x[1] + random.normal()};
+  };
+  mobius::SharedOutputs shared(mobius::baseline_masker(model, std::vector{3.0, 5.0, 0.0},
+                                                       std::vector(3, 0.0), {.outputs = 2}));
+  for (const int k : {0, 1}) {
+    const auto f = shared.output(k);
+    mobius::detail::Oracle oracle(mobius::detail::refer_to(f), 3, {});
+    REQUIRE(oracle.n() == 2);
+    const std::vector masks{mobius::Mask::full(2)};
+    oracle.ask(masks);
+    oracle.ask_again(masks);
+    CHECK(oracle.noise() > 0);
+  }
+  CHECK(shared.inferences() == 2);
+}

@@ -35,7 +35,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   support::write_bytes(path, bytes);
   try {
     const mobius::Samples before = mobius::read_journal(path);
-    mobius::detail::Journal journal(before.n(), {.journal = path});
+    mobius::detail::Journal journal(mobius::detail::ActiveFeatures(before.n()), {.journal = path});
     journal.verify([](auto masks) { return std::vector<double>(masks.size()); }, 100);
     journal.append(std::vector{mobius::Mask::full(before.n())}, std::vector{1.0}, 0);
     if (mobius::read_journal(path).size() != before.size() + 1) std::abort();

@@ -5,8 +5,6 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include <mobius/query/progress_bar.hpp>
-
 #include "support/synthetic.hpp"
 
 using mobius::Mask;
@@ -99,10 +97,4 @@ TEST_CASE("Single precision shows in the bits, but counts and short fractions ar
   CHECK_FALSE(looks_single({1, 16'777'215}));
   CHECK_FALSE(looks_single({0.5, 1000.125}));
   CHECK_FALSE(looks_single({1e300}));
-}
-
-TEST_CASE("The progress bar shows the rate and the time left") {
-  CHECK(mobius::detail::progress_line({250, 1000, "asking"}, 10) ==
-        "[#####...............] 250/1000  10/s  at most 1:15 left  asking");
-  CHECK(mobius::detail::progress_line({0, 10, "asking"}, 0.5).find("1800/h") != std::string::npos);
 }

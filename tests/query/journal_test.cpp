@@ -1,9 +1,14 @@
 #include <mobius/query/journal.hpp>
 
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
+#include <mutex>
+#include <set>
 #include <stdexcept>
 #include <string>
 
@@ -30,6 +35,47 @@ constexpr int most_probes = 5;
 constexpr std::size_t record_bytes = mobius::detail::journal_format::record_size(9);
 constexpr std::size_t header_bytes = mobius::detail::journal_format::header_size;
 
+/// The files and folders that this process has synced, each with its size at the time.
+class Syncs {
+ public:
+  static Syncs& log() {
+    static Syncs syncs;
+    return syncs;
+  }
+  void note(int descriptor) {
+    struct stat facts{};
+    const std::scoped_lock lock(mutex_);
+    if (::fstat(descriptor, &facts) == 0) seen_.emplace(facts.st_ino, facts.st_size);
+  }
+  bool covers(const std::filesystem::path& path) {
+    struct stat facts{};
+    const std::scoped_lock lock(mutex_);
+    return ::stat(path.c_str(), &facts) == 0 && seen_.contains({facts.st_ino, facts.st_size});
+  }
+
+ private:
+  std::mutex mutex_;
+  std::set<std::pair<::ino_t, ::off_t>> seen_;
+};
+
+/// Adopts what it can, and spends the budget in rounds of masks that `stream` decides.
+struct Sampler {
+  std::uint64_t stream = 0;
+};
+
+Result run(mobius::detail::Oracle& oracle, const Sampler& sampler) {
+  constexpr std::size_t round = 300;
+  oracle.keep_samples();
+  oracle.adopt_earlier_answers();
+  for (std::uint64_t seed = 1000 * sampler.stream; oracle.remaining() > 0; ++seed) {
+    oracle.ask(support::uniform_masks(oracle.n(), round, seed));
+  }
+  Result result{.spectrum = mobius::Spectrum(oracle.n())};
+  const mobius::Samples samples = oracle.samples();
+  for (const Mask& mask : samples.masks()) result.spectrum.add(mask.features(), 1);
+  return result;
+}
+
 struct JournalRun {
   support::Scratch scratch;
   std::filesystem::path path = scratch / "answers";
@@ -53,6 +99,70 @@ struct JournalRun {
 };
 
 }  // namespace
+
+// Takes the place of the C library's, in this program.
+extern "C" int fsync(int descriptor) {
+  Syncs::log().note(descriptor);
+  return ::fdatasync(descriptor);
+}
+
+TEST_CASE_METHOD(JournalRun, "A journal and its folder reach the disk, also when f throws") {
+  CHECK_THROWS_AS(run(1, 100), std::logic_error);
+  CHECK(Syncs::log().covers(path));
+  CHECK(Syncs::log().covers(path.parent_path()));
+}
+
+TEST_CASE_METHOD(JournalRun,
+                 "Answers that vary with their batch resume, and another model's do not") {
+  const double jitter = GENERATE(1e-6, 1e-5, 1e-4);
+  const int cause = GENERATE(0, 1, 2, 3);
+  CAPTURE(jitter, cause);
+  const auto f = [&](std::span<const Mask> masks, std::span<double> out) {
+    const auto size = static_cast<double>(masks.size());
+    const auto padded = static_cast<double>(std::ranges::max(masks, {}, &Mask::count).count());
+    for (std::size_t i = 0; i < masks.size(); ++i) {
+      const auto own = static_cast<double>(masks[i].words()[0]);
+      const std::array shifts{std::sin(own * padded), std::sin(own + size), size / 256,
+                              size > 16 ? std::cos(own) : 0};
+      out[i] = 0.1 * truth(masks[i]) + jitter * shifts.at(cause);
+    }
+  };
+  mobius::transform(f, 9, Dense{}, {.journal = path});
+  CHECK(mobius::transform(f, 9, Dense{}, {.journal = path}).replayed == 512);
+  truth.add({2}, 0.1);
+  CHECK_THROWS_WITH(mobius::transform(f, 9, Dense{}, {.journal = path}),
+                    ContainsSubstring("another function") && !ContainsSubstring("delete"));
+}
+
+TEST_CASE_METHOD(JournalRun,
+                 "Answers of the same budget are retraced if they can be, else adopted") {
+  int paid = 0;
+  const auto sample = [&](std::uint64_t stream, int fail_at, const std::filesystem::path& file) {
+    paid = 0;
+    const auto f = [&](const Mask& mask) {
+      return ++paid == fail_at ? throw std::logic_error("out of credit") : mask.count();
+    };
+    return mobius::transform(f, 40, Sampler{stream}, {.budget = 1000, .journal = file});
+  };
+  const Result unbroken = sample(1, -1, {});
+  CHECK_THROWS_AS(sample(1, 701, path), std::logic_error);
+
+  SECTION("the same masks, with one record damaged") {
+    std::string bytes = read_bytes(path);
+    bytes[header_bytes + 5 * record_bytes] ^= 1;
+    write_bytes(path, bytes);
+    CHECK(sample(1, -1, path).spectrum == unbroken.spectrum);
+    CHECK(paid <= 301 + most_probes);
+  }
+  SECTION("other masks") {
+    const Result result = sample(2, -1, path);
+    CHECK(result.replayed == 700);
+    CHECK(result.queries == 1000);
+    CHECK(paid <= 300 + most_probes);
+    CHECK(sample(2, -1, path).spectrum == result.spectrum);
+    CHECK(paid <= most_probes);
+  }
+}
 
 TEST_CASE_METHOD(JournalRun, "After an exception a rerun pays only for the rest") {
   const std::int64_t threads = GENERATE(1, 8);
@@ -120,7 +230,7 @@ TEST_CASE_METHOD(JournalRun, "A file that is not this run's journal is refused a
     check_refused("damaged");
   }
   SECTION("in use") {
-    const mobius::detail::Journal other(9, {.journal = path});
+    const mobius::detail::Journal other(mobius::detail::ActiveFeatures(9), {.journal = path});
     check_refused("in use");
   }
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <csignal>
 #include <map>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
 #include <vector>
@@ -150,6 +151,46 @@ TEST_CASE("A larger budget reuses the answers of a smaller one") {
     const Result second = method.run(f, 30, {.budget = 600, .journal = scratch / "answers"});
     const bool fitted = second.method == mobius::Method::fit;
     CHECK(second.replayed >= first.queries - (fitted ? 0 : mobius::least_checks));
+  }
+}
+
+TEST_CASE("Raising the budget costs at most the difference") {
+  const mobius::Spectrum truth = support::low_degree(100, 190, 3, 1);
+  std::int64_t calls = 0;
+  const auto f = [&](const Mask& mask) { return ++calls, truth(mask); };
+  for (const support::NamedMethod& method :
+       {support::plain(), support::named("Search", mobius::Search{})}) {
+    CAPTURE(method.name);
+    const support::Scratch scratch;
+    calls = 0;
+    for (const std::int64_t budget : {700, 1400}) {
+      method.run(f, 100, {.budget = budget, .journal = scratch / "answers"});
+      CHECK(calls <= budget);
+    }
+  }
+}
+
+TEST_CASE("Columns that equal the baseline get exactly 0, and no query") {
+  const std::vector<double> row{1, 0, 0, 2, 0, 0, 0, -1, 0, 0, 3, 0};
+  int calls = 0;
+  const auto sigmoid = [&](std::span<const double> x) {
+    return ++calls, 1 / (1 + std::exp(-0.3 * std::accumulate(x.begin(), x.end(), 0.5)));
+  };
+  const auto f = mobius::baseline_masker(sigmoid, row, std::vector<double>(12));
+  const auto opaque = [&](const Mask& mask) { return f(mask); };
+  const std::vector<double> truth =
+      mobius::shapley(mobius::transform(opaque, 12, mobius::Dense{}).spectrum);
+
+  calls = 0;
+  const Result result = mobius::transform(f, 12, {.budget = 32});
+  const Result fitted = mobius::transform(std::cref(f), 12, mobius::Fit{}, {.budget = 12});
+  CHECK(result.status == mobius::Status::exact);
+  CHECK(result.queries <= 16 + 8);  // all masks of four features, and the probes for noise
+  CHECK(calls == result.queries + fitted.queries);
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    CHECK(std::abs(mobius::shapley(result.spectrum)[i] - truth[i]) < 1e-12);
+    CHECK((mobius::shapley(fitted.spectrum)[i] == 0) == (row[i] == 0));
+    if (row[i] == 0) CHECK(fitted.shapley_error.at(i) == 0);
   }
 }
 

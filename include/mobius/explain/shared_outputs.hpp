@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <mobius/core/fingerprint.hpp>
+#include <mobius/core/inert.hpp>
 #include <mobius/core/limits.hpp>
 #include <mobius/core/mask.hpp>
 #include <mobius/core/samples.hpp>
@@ -44,12 +45,26 @@ class SharedOutputs {
   [[nodiscard]] std::size_t n() const { return n_; }
   [[nodiscard]] std::size_t outputs() const { return outputs_; }
 
-  /// An f for `transform` that gives one output. It refers to this object.
-  [[nodiscard]] auto output(std::int64_t which) & {
-    return [this, k = checked(which)](std::span<const Mask> masks, std::span<double> out) {
-      answer(masks, k, out);
-    };
-  }
+  /// An f for `transform` that gives one output. It refers to its SharedOutputs.
+  class Output {
+   public:
+    Output(SharedOutputs& shared, std::size_t k) : shared_(&shared), k_(k) {}
+
+    void operator()(std::span<const Mask> masks, std::span<double> out) const {
+      shared_->answer(masks, 0, k_, out);
+    }
+    /// A second inference, by which a run notices noise. It too is shared.
+    void answer_again(std::span<const Mask> masks, std::span<double> out) const {
+      shared_->answer(masks, 1, k_, out);
+    }
+    [[nodiscard]] Mask inert_features() const { return detail::inert_features_of(shared_->f_); }
+
+   private:
+    SharedOutputs* shared_;
+    std::size_t k_;
+  };
+
+  [[nodiscard]] Output output(std::int64_t which) & { return {*this, checked(which)}; }
 
   /// One output on every mask so far. `fit` explains it with no further inference.
   [[nodiscard]] Samples samples(std::int64_t which) const {
@@ -73,27 +88,29 @@ class SharedOutputs {
     return static_cast<std::size_t>(which);
   }
 
-  void answer(std::span<const Mask> masks, std::size_t k, std::span<double> out) {
+  void answer(std::span<const Mask> masks, std::uint32_t repeat, std::size_t k,
+              std::span<double> out) {
     detail::require_call(masks, n_, out.size(), 1);
-    std::vector<Mask> fresh = unknown(masks);
+    std::vector<Mask> fresh = unknown(masks, repeat);
     const std::vector<double> values = ask(fresh);  // unlocked, so that threads overlap
     const std::scoped_lock lock(mutex_);
     for (std::size_t i = 0; i < fresh.size(); ++i) {
-      if (!known_.insert(detail::fingerprint(fresh[i].words())).second) continue;
+      if (!known_.insert(detail::fingerprint(fresh[i].words(), repeat)).second) continue;
       masks_.push_back(std::move(fresh[i]));
       for (std::size_t j = 0; j < outputs_; ++j) values_.push_back(values[i * outputs_ + j]);
     }
     for (std::size_t i = 0; i < masks.size(); ++i) {
-      out[i] = values_[known_.insert(detail::fingerprint(masks[i].words())).first * outputs_ + k];
+      const std::size_t row = known_.insert(detail::fingerprint(masks[i].words(), repeat)).first;
+      out[i] = values_[row * outputs_ + k];
     }
   }
 
-  [[nodiscard]] std::vector<Mask> unknown(std::span<const Mask> masks) const {
+  [[nodiscard]] std::vector<Mask> unknown(std::span<const Mask> masks, std::uint32_t repeat) const {
     const std::scoped_lock lock(mutex_);
     std::vector<Mask> fresh;
     detail::FingerprintSet listed;
     for (const Mask& mask : masks) {
-      const detail::Fingerprint key = detail::fingerprint(mask.words());
+      const detail::Fingerprint key = detail::fingerprint(mask.words(), repeat);
       if (!known_.find(key) && listed.insert(key).second) fresh.push_back(mask);
     }
     return fresh;

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include <mobius/core/errors.hpp>
+#include <mobius/core/inert.hpp>
 #include <mobius/core/mask.hpp>
 #include <mobius/core/options.hpp>
 #include <mobius/query/workers.hpp>
@@ -34,8 +35,10 @@ inline constexpr double unanswered = std::numeric_limits<double>::quiet_NaN();
 
 /// A reference to the user's callable, in either form.
 struct Function {
-  std::function<void(std::span<const Mask>, std::span<double>)> call;
+  /// `again` says that a second answer is wanted, to measure noise, so no cache may give the first.
+  std::function<void(std::span<const Mask>, std::span<double>, bool again)> call;
   bool batched = false;
+  Mask inert{};
 };
 
 template <class F>
@@ -43,14 +46,18 @@ Function refer_to(F& f) {
   static_assert(ScalarFunction<F> || BatchFunction<F>,
                 "f must be callable as f(const mobius::Mask&), returning a number, or as "
                 "f(std::span<const mobius::Mask>, std::span<double> out)");
-  const auto call = [&f](std::span<const Mask> masks, std::span<double> out) {
+  const auto call = [&f](std::span<const Mask> masks, std::span<double> out,
+                         [[maybe_unused]] bool again) {
+    if constexpr (requires { f.answer_again(masks, out); }) {
+      if (again) return f.answer_again(masks, out);
+    }
     if constexpr (ScalarFunction<F>) {
       out[0] = static_cast<double>(f(masks[0]));
     } else if constexpr (BatchFunction<F>) {
       f(masks, out);
     }
   };
-  return {call, !ScalarFunction<F>};
+  return {call, !ScalarFunction<F>, inert_features_of(f)};
 }
 
 class Caller {
@@ -61,15 +68,20 @@ class Caller {
         max_batch_(f_.batched ? static_cast<std::size_t>(options.max_batch) : 1),
         workers_(threads_) {}
 
-  /// How many masks of n features to hand over at a time.
-  [[nodiscard]] std::size_t chunk_size(std::size_t n) const {
+  /// The most masks of n features to hold at a time.
+  [[nodiscard]] std::size_t largest_chunk(std::size_t n) const {
     constexpr std::size_t most_bytes = std::size_t{64} << 20;
+    return std::max(threads_, most_bytes / bytes_of_mask(n));
+  }
+
+  /// How many to hand over at a time.
+  [[nodiscard]] std::size_t chunk_size(std::size_t n) const {
     constexpr std::size_t least_masks = 256;  // hides the cost of handing over
     // Threads wait for each other at the end of a chunk, so each gets many calls in between.
     const std::size_t calls = threads_ == 1 ? 1 : 64 * threads_;
-    const std::size_t fits = most_bytes / bytes_of_mask(n);
+    const std::size_t fits = largest_chunk(n);
     const std::size_t wanted = std::max(least_masks, std::min(max_batch_, fits) * calls);
-    return std::max(threads_, std::min(wanted, fits));
+    return std::min(wanted, fits);
   }
 
   /// The masks that f has been given.
@@ -78,14 +90,15 @@ class Caller {
   /// Fills `out`. After each call of f, its thread calls keep(first, count) for those answers.
   /// Once proceed() returns false, the answers not yet begun stay `unanswered`.
   template <class Keep, class Proceed>
-  void call(std::span<const Mask> masks, std::span<double> out, Keep keep, Proceed proceed) {
+  void call(std::span<const Mask> masks, std::span<double> out, bool again, Keep keep,
+            Proceed proceed) {
     if (masks.empty()) return;
     std::fill(out.begin(), out.end(), unanswered);
     const std::size_t batch = batch_size(masks.size());
     const auto task = [&](std::size_t index) {
       const std::size_t first = index * batch;
       const std::size_t count = std::min(batch, masks.size() - first);
-      f_.call(masks.subspan(first, count), out.subspan(first, count));
+      f_.call(masks.subspan(first, count), out.subspan(first, count), again);
       count_calls(count);
       keep(first, count);
       for (std::size_t i = first; i < first + count; ++i) {

@@ -24,9 +24,7 @@ namespace detail {
 template <TransformMethod M>
 Result run_to_end(const Function& f, std::size_t n, const M& method, const Options& options) {
   Oracle oracle(f, n, options);
-  Result result = run(oracle, method);
-  oracle.finish(result);
-  return result;
+  return oracle.conduct([&] { return run(oracle, method); });
 }
 
 }  // namespace detail

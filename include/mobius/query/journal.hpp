@@ -3,6 +3,8 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <cstddef>
@@ -10,9 +12,11 @@
 #include <filesystem>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <mobius/core/errors.hpp>
@@ -20,6 +24,8 @@
 #include <mobius/core/limits.hpp>
 #include <mobius/core/options.hpp>
 #include <mobius/core/samples.hpp>
+#include <mobius/io/sync_folder.hpp>
+#include <mobius/query/active_features.hpp>
 #include <mobius/query/journal_format.hpp>
 #include <mobius/query/locked_file.hpp>
 #include <mobius/query/witnesses.hpp>
@@ -54,58 +60,100 @@ std::size_t read_records(const LockedFile& file, std::size_t n, Visit visit) {
   }
 }
 
+/// Lookups and the masks that come out are over the active features. The file has all features.
 class Journal {
  public:
+  /// Who paid for an answer, going by the budget in its record.
+  enum class Payer : std::uint8_t {
+    earlier_run,  ///< before this budget began, so that these are the same at each resumption
+    this_run,     ///< this budget
+    other_run,    ///< a later run, or one that paid for more than this budget holds
+  };
+  struct Entry {
+    double value = 0;
+    std::uint32_t budget = 0;
+    Payer payer = Payer::other_run;
+  };
+
   /// Locks and reads the file. A file that holds answers is not changed before `append`.
-  Journal(std::size_t n, const Options& options)
+  Journal(ActiveFeatures features, const Options& options)
       : file_(options.journal, LockedFile::Access::write),
-        n_(n),
+        features_(std::move(features)),
         budget_(static_cast<std::uint32_t>(options.budget.value_or(limits::queries))),
         witnesses_(options.tolerance) {
+    const std::size_t n = features_.all();
     const std::string expected = journal_format::header(n);
     const std::string found = file_.read(0, expected.size());
     if (found.size() < expected.size() && expected.starts_with(found)) {
       file_.write(0, expected);  // a new file, or one whose run died within the header
+      sync_folder_of(options.journal);
     } else if (const std::size_t found_n = journal_format::parse_header(found, file_.name());
                found_n != n) {
       throw FileError("mobius: the journal " + file_.name() + " is from another function, of " +
                       std::to_string(found_n) + " features rather than " + std::to_string(n) +
                       "; choose another path");
     }
-    end_ = read_records(file_, n, [&](const Mask& mask, journal_format::Answer answer) {
-      if (!keys_.insert(fingerprint(mask.words(), answer.repeat)).second) return;
-      values_.push_back(answer.value);
-      witnesses_.consider(mask, answer.value);
-    });
+    read_entries();
+    name_payers();
   }
 
   /// Throws unless `ask`, given at most `allowance` masks in all, answers as the file does.
   void verify(const Witnesses::Ask& ask, std::size_t allowance) const {
-    if (witnesses_.agree_with(ask, allowance)) return;
+    const std::optional<double> gap = witnesses_.disagreement(ask, allowance);
+    if (!gap) return;
+    std::array<char, 32> digits{};
+    char* const end = digits.data() + digits.size();
+    const std::string size(
+        digits.data(), std::to_chars(digits.data(), end, *gap, std::chars_format::general, 2).ptr);
     throw FileError("mobius: the journal " + file_.name() +
-                    " is from another function, model or input: f now answers its masks "
-                    "differently; choose another path, or delete the file to start afresh");
+                    " is from another function, model or input: f's answers differ from it by " +
+                    size +
+                    "; choose another path or, if that is only rounding, give a larger tolerance");
   }
 
-  [[nodiscard]] std::optional<double> find(Fingerprint key) const {
+  /// Null if there is no such answer.
+  [[nodiscard]] const Entry* find(Fingerprint key) const {
     const auto position = keys_.find(key);
-    return position ? std::optional(values_[*position]) : std::nullopt;
+    return position ? &entries_[*position] : nullptr;
   }
 
-  /// The masks that smaller budgets had paid for when this budget began. Later records are left
-  /// out, so that the list is the same each time that the run resumes.
-  [[nodiscard]] std::vector<Mask> masks_of_smaller_budgets(std::uint32_t repeat) const {
+  [[nodiscard]] std::int64_t count(Payer payer) const {
+    return std::ranges::count(entries_, payer, &Entry::payer);
+  }
+
+  /// The records that fail their checksum.
+  [[nodiscard]] std::int64_t damaged() const { return damaged_; }
+
+  /// How many smaller budgets came before this one.
+  [[nodiscard]] std::int64_t raises() const {
+    std::set<std::uint32_t> budgets;
+    for (const Entry& entry : entries_) {
+      if (entry.payer == Payer::earlier_run && entry.budget < budget_) budgets.insert(entry.budget);
+    }
+    return std::ssize(budgets);
+  }
+
+  [[nodiscard]] std::vector<Mask> masks_of_earlier_runs(std::uint32_t repeat) const {
     std::vector<Mask> masks;
-    bool began = false;
-    read_records(file_, n_, [&](const Mask& mask, journal_format::Answer answer) {
-      began = began || answer.budget == budget_;
-      if (!began && answer.budget < budget_ && answer.repeat == repeat) masks.push_back(mask);
+    read_records(file_, features_.all(), [&](const Mask& wide, journal_format::Answer answer) {
+      if (answer.repeat != repeat) return;
+      Mask mask = features_.narrow(wide);
+      const Entry* entry = find(fingerprint(mask.words(), repeat));
+      if (entry && entry->payer == Payer::earlier_run) masks.push_back(std::move(mask));
     });
     return masks;
   }
 
+  /// Counts all that this budget has paid for, also since the file was opened, as an earlier run's.
+  void disown() {
+    read_entries();
+    for (Entry& entry : entries_) {
+      if (entry.budget == budget_) entry.payer = Payer::earlier_run;
+    }
+  }
+
   /// Hands the finite answers to the operating system, which keeps them even if the process is
-  /// killed. They overwrite a torn tail. Thread-safe.
+  /// killed. They overwrite a torn tail. The masks have all features. Thread-safe.
   void append(std::span<const Mask> masks, std::span<const double> values, std::uint32_t repeat) {
     std::string bytes;
     for (std::size_t i = 0; i < masks.size(); ++i) {
@@ -130,12 +178,37 @@ class Journal {
   // Bounds what a power cut can take, without making a fast f wait for the disk.
   static constexpr std::chrono::seconds flush_interval{5};
 
+  void read_entries() {
+    std::size_t sound = 0;
+    end_ =
+        read_records(file_, features_.all(), [&](const Mask& wide, journal_format::Answer answer) {
+          ++sound;
+          if (!keys_.insert(fingerprint(features_.narrow(wide).words(), answer.repeat)).second)
+            return;
+          entries_.push_back({answer.value, answer.budget});
+          witnesses_.consider(wide, answer.value);
+        });
+    const std::size_t records =
+        (end_ - journal_format::header_size) / journal_format::record_size(features_.all());
+    damaged_ = static_cast<std::int64_t>(records - sound);
+  }
+
+  void name_payers() {
+    const auto began = std::ranges::find(entries_, budget_, &Entry::budget);
+    const bool all_fit = std::cmp_less_equal(began - entries_.begin(), budget_);
+    for (auto entry = entries_.begin(); entry != entries_.end(); ++entry) {
+      if (entry->budget == budget_) entry->payer = Payer::this_run;
+      if (entry < began && (all_fit || entry->budget < budget_)) entry->payer = Payer::earlier_run;
+    }
+  }
+
   LockedFile file_;
-  std::size_t n_;
+  ActiveFeatures features_;
   std::uint32_t budget_;
   Witnesses witnesses_;
   FingerprintSet keys_;
-  std::vector<double> values_;
+  std::vector<Entry> entries_;
+  std::int64_t damaged_ = 0;
   std::size_t end_ = 0;
   std::mutex mutex_;
   Clock::time_point flushed_ = Clock::now();

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstddef>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <vector>
@@ -19,6 +20,9 @@ namespace mobius::detail {
 
 class Witnesses {
  public:
+  /// The calls that it takes to recognise an f that answers as it did.
+  static constexpr std::size_t usual_calls = 5;
+
   using Ask = std::function<std::vector<double>(std::span<const Mask>)>;
 
   explicit Witnesses(std::optional<double> tolerance) : precision_(tolerance) {}
@@ -28,9 +32,9 @@ class Witnesses {
     const std::size_t count = mask.count();
     // The answers most likely to differ under another f: the fullest mask, which holds the most
     // terms, the two extremes, and one each from the second half and the end of the run.
-    const std::array<bool, 5> better{count > fullest_, value > telling_.values[1],
-                                     value < telling_.values[2], std::has_single_bit(++seen_),
-                                     true};
+    const std::array<bool, usual_calls> better{count > fullest_, value > telling_.values[1],
+                                               value < telling_.values[2],
+                                               std::has_single_bit(++seen_), true};
     fullest_ = std::max(fullest_, count);
     for (std::size_t i = 0; i < better.size(); ++i) {
       if (seen_ == 1 || better[i]) telling_.put(i, mask, value);
@@ -44,18 +48,33 @@ class Witnesses {
     }
   }
 
-  /// `ask` is given at most `allowance` masks in all.
-  [[nodiscard]] bool agree_with(const Ask& ask, std::size_t allowance) const {
-    if (seen_ == 0) return true;
+  /// How far f is from the stored answers, unless rounding or noise explains it. `ask` is given at
+  /// most `allowance` masks in all.
+  [[nodiscard]] std::optional<double> disagreement(const Ask& ask, std::size_t allowance) const {
+    if (seen_ == 0) return std::nullopt;
     const Answers telling = telling_.first_distinct(allowance);
+    const std::size_t count = telling.masks.size();
     const std::vector<double> fresh = ask(telling.masks);
-    // Single-precision models round differently when the batch changes.
-    const auto close = [&](double a, double b) { return std::abs(a - b) <= precision_.loose(); };
-    if (std::equal(fresh.begin(), fresh.end(), telling.values.begin(), close)) return true;
+    const double gap = distance(fresh, telling.values);
+    if (gap <= precision_.loose()) return std::nullopt;
+    if (allowance < 2 * count + 2) return gap;
 
-    const std::size_t spent = 2 * telling.masks.size();
-    if (allowance < spent + 2 || ask(telling.masks) == fresh) return false;
-    return agree_within_noise(ask, allowance - spent);
+    allowance -= 2 * count;
+    const double noise = distance(fresh, ask(telling.masks));
+    const auto explains_gap = [&](std::span<const double> regrouped) {
+      const double shift = distance(fresh, regrouped);
+      return shift > shift_over_noise * noise && gap <= gap_over_shift * shift;
+    };
+    if (gap <= coarsest_rounding * precision_.magnitude() && allowance >= count) {
+      allowance -= count;
+      if (explains_gap(ask_singly(ask, telling.masks))) return std::nullopt;
+      if (noise == 0 && allowance > count &&
+          explains_gap(ask_in_crowd(ask, telling.masks, allowance))) {
+        return std::nullopt;
+      }
+    }
+    if (noise > 0 && allowance >= 2 && agree_within_noise(ask, allowance)) return std::nullopt;
+    return gap;
   }
 
  private:
@@ -82,6 +101,34 @@ class Witnesses {
   /// Enough to tell two unrelated functions apart under noise of 10 dB.
   static constexpr std::size_t sample_size = 32;
 
+  // A model's rounding can depend on its batch, through padding or the choice of kernel. The
+  // batches that paid for the file are unknown, so a gap is compared with the shift that others
+  // cause.
+  static constexpr double coarsest_rounding = 1.0 / 16;  // of f's magnitude: 8 ulps of bfloat16
+  static constexpr double gap_over_shift = 16;           // they may have been 8 times as large
+  static constexpr double shift_over_noise = 4;          // or it is noise, which the F-test judges
+
+  /// The largest difference, over the length of `first`.
+  static double distance(std::span<const double> first, std::span<const double> second) {
+    return std::transform_reduce(
+        first.begin(), first.end(), second.begin(), 0.0,
+        [](double a, double b) { return std::max(a, b); },
+        [](double a, double b) { return std::abs(a - b); });
+  }
+
+  static std::vector<double> ask_singly(const Ask& ask, std::span<const Mask> masks) {
+    std::vector<double> answers(masks.size());
+    std::ranges::transform(masks, answers.begin(), [&](const Mask& m) { return ask({&m, 1})[0]; });
+    return answers;
+  }
+
+  [[nodiscard]] std::vector<double> ask_in_crowd(const Ask& ask, std::vector<Mask> masks,
+                                                 std::size_t allowance) const {
+    masks.insert(masks.end(), sample_.masks.begin(), sample_.masks.end());
+    masks.resize(std::min(masks.size(), allowance));
+    return ask(masks);
+  }
+
   /// An F-test: the stored answers against the mean of new ones, beside the new ones' own scatter.
   [[nodiscard]] bool agree_within_noise(const Ask& ask, std::size_t allowance) const {
     const Answers sample = sample_.first_distinct(allowance / 2);
@@ -104,7 +151,7 @@ class Witnesses {
   }
 
   Precision precision_;
-  Answers telling_{std::vector<Mask>(5), std::vector<double>(5)};
+  Answers telling_{std::vector<Mask>(usual_calls), std::vector<double>(usual_calls)};
   Answers sample_;
   Random random_{0};
   std::size_t fullest_ = 0;

@@ -18,6 +18,7 @@ inline std::int64_t search_bound(std::size_t n) {
 MOBIUS_ENTRY Result search(Oracle& oracle, const KeepGoing& keep_going, const Search& method) {
   require_between("Search::max_terms", method.max_terms, 1, limits::terms);
   oracle.bound_by(search_bound(oracle.n()));
+  oracle.charge_earlier_answers();
   return searching::Searcher(oracle, static_cast<std::size_t>(method.max_terms)).run(keep_going);
 }
 

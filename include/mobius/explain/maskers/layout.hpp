@@ -74,6 +74,20 @@ class Layout {
   [[nodiscard]] std::size_t n() const { return n_; }
   [[nodiscard]] std::size_t width() const { return width_; }
 
+  /// The features whose positions all satisfy unchanged(position).
+  template <class Unchanged>
+  [[nodiscard]] Mask features_where(Unchanged unchanged) const {
+    Mask features = Mask::full(n_);
+    for (const Run& run : runs_) {
+      if (run.feature == always_present) continue;
+      const auto feature = static_cast<std::size_t>(run.feature);
+      for (std::size_t i = run.first; i < run.first + run.count && features[feature]; ++i) {
+        features.set(feature, unchanged(i));
+      }
+    }
+    return features;
+  }
+
   /// Calls visit(first, count, present) for each run, in order. The mask has n() features.
   template <class Visit>
   void for_each_run(const Mask& mask, Visit visit) const {

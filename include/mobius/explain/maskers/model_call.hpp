@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <iterator>
@@ -9,6 +10,8 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include <mobius/core/errors.hpp>
@@ -22,6 +25,34 @@ inline constexpr double unwritten = std::numeric_limits<double>::quiet_NaN();
 template <class Range>
 auto copy_of(const Range& range) {
   return std::vector<std::ranges::range_value_t<Range>>(std::begin(range), std::end(range));
+}
+
+/// Whether no model can tell a from b. The == of other types may overlook what a model reads.
+template <class T>
+bool is_same_input(const T& a, const T& b) {
+  if constexpr (std::floating_point<T>) {
+    return (a == b && std::signbit(a) == std::signbit(b)) || (std::isnan(a) && std::isnan(b));
+  } else if constexpr (std::is_scalar_v<T> || std::same_as<T, std::string> ||
+                       std::same_as<T, std::string_view>) {
+    return a == b;
+  } else {
+    return false;
+  }
+}
+
+/// A value that stands in for an absent one, in the input's type T. Refuses one that T would wrap.
+template <class T, class Value>
+T stand_in(const Value& value) {
+  if constexpr (std::is_arithmetic_v<T> && std::is_arithmetic_v<Value>) {
+    const auto exact = static_cast<long double>(value);
+    if (std::isfinite(exact) &&
+        (exact < std::numeric_limits<T>::lowest() || exact > std::numeric_limits<T>::max())) {
+      throw std::invalid_argument("mobius: " + std::to_string(value) +
+                                  " cannot stand in for an absent value, since the input's type "
+                                  "cannot hold it; give the input in a wider type");
+    }
+  }
+  return static_cast<T>(value);
 }
 
 inline void require_call(std::span<const Mask> masks, std::size_t n, std::size_t room,

@@ -15,7 +15,9 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
+#include <valarray>
 #include <vector>
 
 #include <mobius/core/mask.hpp>
@@ -27,8 +29,17 @@ namespace mobius {
 /// An f for `transform`. It keeps copies of its data, and is as thread-safe as its model.
 template <class Model, class T>
 class RowMasker {
-  static constexpr bool batched = std::invocable<Model&, const std::vector<T>&, std::span<double>>;
-  static_assert(batched || std::invocable<Model&, const std::vector<T>&>,
+  template <class Input>
+  static constexpr bool takes_batch = std::invocable<Model&, const Input&, std::span<double>>;
+  template <class Input>
+  static constexpr bool takes = takes_batch<Input> || std::invocable<Model&, const Input&>;
+  // No span can view a std::vector<bool>.
+  static constexpr bool as_span = std::same_as<T, bool> && !takes<std::vector<T>>;
+  using Buffer = std::conditional_t<as_span, std::valarray<T>, std::vector<T>>;
+  using Rows = std::conditional_t<as_span, std::span<const T>, std::vector<T>>;
+
+  static constexpr bool batched = takes_batch<Rows>;
+  static_assert(takes<Rows>,
                 "the model must be callable as model(std::span<const T> row) or as "
                 "model(std::span<const T> rows, std::span<double> out), T as in the input");
 
@@ -57,6 +68,16 @@ class RowMasker {
   [[nodiscard]] std::size_t n() const { return layout_.n(); }
   [[nodiscard]] std::size_t outputs() const { return outputs_; }
 
+  /// The features whose values are the same in the input and in every reference row.
+  [[nodiscard]] Mask inert_features() const {
+    return layout_.features_where([&](std::size_t column) {
+      for (std::size_t i = column; i < references_.size(); i += input_.size()) {
+        if (!detail::is_same_input<T>(input_[column], references_[i])) return false;
+      }
+      return true;
+    });
+  }
+
   /// Writes outputs() numbers for each mask.
   void operator()(std::span<const Mask> masks, std::span<double> out) const {
     detail::require_call(masks, n(), out.size(), outputs_);
@@ -64,16 +85,21 @@ class RowMasker {
     const std::size_t references = references_.size() / width;
     const std::size_t total = masks.size() * references;
     std::fill(out.begin(), out.end(), 0);
-    std::vector<T> rows;
+    Buffer rows;
     std::vector<double> answers;
     for (std::size_t first = 0; first < total; first += batch_) {
       const std::size_t count = std::min(batch_, total - first);
       rows.resize(count * width);
       for (std::size_t i = 0; i < count; ++i) {
-        blend(masks[(first + i) / references], (first + i) % references, &rows[i * width]);
+        blend(masks[(first + i) / references], (first + i) % references,
+              std::next(std::begin(rows), static_cast<std::ptrdiff_t>(i * width)));
       }
       answers.assign(count * outputs_, detail::unwritten);
-      call(rows, answers);
+      if constexpr (as_span) {
+        call({&rows[0], rows.size()}, answers);
+      } else {
+        call(rows, answers);
+      }
       // Rows are added in one order, so the size of a batch changes no bit.
       for (std::size_t i = 0; i < count; ++i) {
         const std::size_t slot = (first + i) / references * outputs_;
@@ -93,20 +119,23 @@ class RowMasker {
   }
 
  private:
-  void blend(const Mask& mask, std::size_t reference, T* row) const {
+  template <class Iterator>
+  void blend(const Mask& mask, std::size_t reference, Iterator row) const {
+    const auto offset = static_cast<std::ptrdiff_t>(reference * input_.size());
     // Indexed rather than branched on: the bits of a mask cannot be predicted.
-    const std::array<const T*, 2> sources{&references_[reference * input_.size()], input_.data()};
+    const std::array sources{references_.begin() + offset, input_.begin()};
     layout_.for_each_run(mask, [&](std::size_t first, std::size_t count, bool present) {
-      const T* source = sources[present ? 1 : 0];
+      const auto source = sources[present ? 1 : 0];
+      const auto at = static_cast<std::ptrdiff_t>(first);
       if (count == 1) {
-        row[first] = source[first];
+        row[at] = source[at];
       } else {
-        std::copy_n(source + first, count, row + first);
+        std::copy_n(source + at, count, row + at);
       }
     });
   }
 
-  void call(const std::vector<T>& rows, std::span<double> answers) const {
+  void call(const Rows& rows, std::span<double> answers) const {
     if constexpr (batched) {
       model_(rows, answers);
     } else {
@@ -131,7 +160,7 @@ void append_row(std::vector<T>& rows, const Row& row, std::size_t width) {
                                 std::to_string(std::size(row)) + " values, and the input has " +
                                 std::to_string(width));
   }
-  for (const auto& value : row) rows.push_back(static_cast<T>(value));
+  for (const auto& value : row) rows.push_back(stand_in<T>(value));
 }
 
 }  // namespace detail
@@ -143,7 +172,7 @@ auto background_masker(Model model, const Input& input, const Background& backgr
   using T = std::ranges::range_value_t<Input>;
   using Item = std::ranges::range_value_t<Background>;
   std::vector<T> rows;
-  if constexpr (std::convertible_to<Item, T>) {
+  if constexpr (std::convertible_to<Item, T> && !std::is_array_v<Item>) {
     static_assert(std::floating_point<T> || !std::floating_point<Item>,
                   "an input of integers would round the baseline; give both as floating point");
     detail::append_row(rows, background, std::size(background));

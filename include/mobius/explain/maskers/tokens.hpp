@@ -46,6 +46,13 @@ class TokenMasker {
   [[nodiscard]] std::size_t n() const { return layout_.n(); }
   [[nodiscard]] std::size_t outputs() const { return outputs_; }
 
+  /// The features whose tokens all equal the replacement.
+  [[nodiscard]] Mask inert_features() const {
+    return layout_.features_where([&](std::size_t i) {
+      return replacement_ && detail::is_same_input<Token>(tokens_[i], *replacement_);
+    });
+  }
+
   /// Writes outputs() numbers for each mask.
   void operator()(std::span<const Mask> masks, std::span<double> out) const {
     detail::require_call(masks, n(), out.size(), outputs_);
@@ -99,6 +106,15 @@ auto token_masker(Model model, const Tokens& tokens,
                   std::optional<std::ranges::range_value_t<Tokens>> replacement = std::nullopt,
                   const MaskerOptions& options = {}) {
   return TokenMasker(std::move(model), detail::copy_of(tokens), std::move(replacement), options);
+}
+
+/// For a replacement of another integer type, which the optional above would wrap in silence.
+template <class Model, std::ranges::sized_range Tokens, std::integral Id>
+  requires std::integral<std::ranges::range_value_t<Tokens>>
+auto token_masker(Model model, const Tokens& tokens, Id replacement,
+                  const MaskerOptions& options = {}) {
+  const auto id = detail::stand_in<std::ranges::range_value_t<Tokens>>(replacement);
+  return token_masker(std::move(model), tokens, std::optional(id), options);
 }
 
 }  // namespace mobius
