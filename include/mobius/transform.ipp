@@ -90,13 +90,15 @@ inline bool shows_noise(Oracle& oracle, const Result& dense) {
 
 MOBIUS_ENTRY Result run(Oracle& oracle, const Automatic& /*method*/) {
   // Search needs its checks and some queries besides; below that, it cannot gain.
-  constexpr std::int64_t least_for_search = least_checks + 32;
+  const std::int64_t least_for_search =
+      std::min(oracle.options().checks.value_or(least_checks), least_checks) + 32;
   oracle.keep_samples();
   oracle.bound_by(default_bound);
   if (std::min(oracle.remaining(), oracle.unasked()) >= least_for_search) {
     Result result = search(
         oracle, [&](const SearchReport& report) { return worth_searching_on(oracle, report); });
-    if (result.status == Status::exact || oracle.queries() == 0) return result;
+    // Terms that have passed checks beat any fit, also if the budget allowed too few of those.
+    if (result.status == Status::exact || result.checks > 0 || oracle.queries() == 0) return result;
   }
   if (can_ask_everything(oracle) && oracle.noise() <= oracle.precision().loose()) {
     Result result = ask_whole_table(oracle);

@@ -98,6 +98,16 @@ TEST_CASE("the summary tells how far to trust a result") {
   CHECK_THAT(mobius::summary(result), ContainsSubstring("f never changed"));
 }
 
+TEST_CASE("the summary tells a proof from a test") {
+  mobius::Result result{.spectrum = three_terms(), .miss_rate = 0.01411};
+  CHECK_THAT(mobius::summary(result), !ContainsSubstring("roved"));
+  result.status = mobius::Status::exact;
+  CHECK_THAT(mobius::summary(result),
+             ContainsSubstring("Tested, not proved") && ContainsSubstring("at most 1.5% of"));
+  result.miss_rate = 0;
+  CHECK_THAT(mobius::summary(result), ContainsSubstring("Proved") && !ContainsSubstring("Tested"));
+}
+
 TEST_CASE("an estimate's summary puts a large term that few masks hold behind a common one") {
   mobius::Result result{.spectrum = mobius::Spectrum(9)};
   result.spectrum.add({0, 1, 2, 3, 4, 5, 6, 7}, 5);

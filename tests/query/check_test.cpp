@@ -8,7 +8,6 @@
 #include "support/synthetic.hpp"
 
 using mobius::Mask;
-using mobius::Status;
 using mobius::detail::Oracle;
 using mobius::detail::refer_to;
 
@@ -49,18 +48,8 @@ TEST_CASE("Check masks are new, and at small n they are all that is left") {
   support::Random random(1);
   const std::vector<Mask> masks = mobius::detail::draw_checks(oracle, 256, random);
   CHECK(std::ssize(masks) == left);
-  CHECK(judge(oracle, {.reproduces_all = true}) == Status::approximate);
   oracle.ask(masks);
   CHECK(oracle.queries() == 64);
-  CHECK(judge(oracle, {.reproduces_all = true}) == Status::exact);
-}
-
-TEST_CASE("Exact needs every answer reproduced and enough checks") {
-  const mobius::Spectrum f(50);
-  const Oracle oracle(refer_to(f), 50, {});
-  CHECK(judge(oracle, {0, true, mobius::least_checks}) == Status::exact);
-  CHECK(judge(oracle, {0, true, mobius::least_checks - 1}) == Status::approximate);
-  CHECK(judge(oracle, {0, false, mobius::least_checks}) == Status::approximate);
 }
 
 TEST_CASE("Shapley-kernel sizes fall as 1 / (s (n - s))") {

@@ -44,6 +44,9 @@ struct Options {
   std::function<Action(const Progress&)> progress{};
   /// A file that keeps every answer, so that a stopped run resumes.
   std::filesystem::path journal{};
+  /// The number of clean check masks that suffices for `exact`. When absent, it is chosen from the
+  /// terms found and from how the run went.
+  std::optional<std::int64_t> checks{};
 };
 
 namespace detail {
@@ -51,6 +54,7 @@ namespace detail {
 inline void validate(const Options& options) {
   constexpr std::int64_t unlimited = std::numeric_limits<std::int64_t>::max();
   if (options.budget) require_between("budget", *options.budget, 1, limits::queries);
+  if (options.checks) require_between("checks", *options.checks, 1, limits::queries);
   require_between("threads", options.threads, 1, limits::threads);
   require_between("max_batch", options.max_batch, 1, unlimited);
   if (options.tolerance && (!std::isfinite(*options.tolerance) || *options.tolerance < 0)) {

@@ -12,8 +12,8 @@
 namespace mobius {
 
 enum class Status : std::uint8_t {
-  /// Within the tolerance, the spectrum reproduces every answer, and either all 2^n masks or at
-  /// least `least_checks` masks that played no part in finding it.
+  /// Within the tolerance, the spectrum reproduces every answer. Those are all 2^n masks, or they
+  /// include checks that played no part in finding it; see `Result::miss_rate`.
   exact,
   approximate,
 };
@@ -48,6 +48,9 @@ struct Result {
   /// Standard errors of shapley(spectrum) and banzhaf(spectrum). Empty where none were estimated.
   std::vector<double> shapley_error{};
   std::vector<double> banzhaf_error{};
+  /// For an exact result: a 95% upper bound on the share of masks, of every size alike, on which
+  /// the spectrum is wrong. 0 when all 2^n were asked, and 1 where nothing bounds it.
+  double miss_rate = 1;
 
   friend bool operator==(const Result&, const Result&) = default;
 };

@@ -16,6 +16,7 @@
 #include <mobius/dense/rounding.hpp>
 #include <mobius/dense/sweep.hpp>
 #include <mobius/query/check.hpp>
+#include <mobius/query/verifier.hpp>
 
 namespace mobius::detail {
 
@@ -24,7 +25,6 @@ MOBIUS_ENTRY Result transform_table(std::span<const double> table, std::size_t n
   const Sweep sweep =
       tolerance ? sweep_table(table, *tolerance) : sweep_at_inferred_tolerance(table, precision);
   Result result{.spectrum = Spectrum(n),
-                .status = Status::exact,
                 .r2 = r_squared(table, sweep.fitted, sweep.tolerance),
                 .tolerance = sweep.tolerance};
   std::vector<std::size_t> features;
@@ -35,10 +35,7 @@ MOBIUS_ENTRY Result transform_table(std::span<const double> table, std::size_t n
     result.spectrum.add(features, term.value);
   }
   result.spectrum.sort();
-  if (precision.rivals_spread(sweep.tolerance)) {
-    result.status = Status::approximate;
-    result.advice = rival_tolerance_advice;
-  }
+  pronounce(result, 0.0, precision, 0);
   return result;
 }
 
@@ -56,9 +53,8 @@ MOBIUS_ENTRY Result ask_whole_table(Oracle& oracle) {
   Result result{.spectrum = Spectrum(n)};
   if (answered > 0)
     result = transform_table(table, n, oracle.precision(), oracle.options().tolerance);
-  if (oracle.noise() > result.tolerance) result.status = Status::approximate;
+  pronounce(result, whole ? std::optional(0.0) : std::nullopt, oracle.precision(), oracle.noise());
   if (!whole) {
-    result.status = Status::approximate;
     result.r2 = 0;
     result.advice = "The run ended early: these terms cover only the first " +
                     std::to_string(std::max<int>(0, std::bit_width(answered) - 1)) +

@@ -44,6 +44,17 @@ inline std::string cost_line(const Result& result) {
   return line;
 }
 
+/// What `exact` rests on.
+inline std::string certainty_line(const Result& result) {
+  if (result.miss_rate == 0) return "Proved: the terms match f on every mask.";
+  const std::string line = "Tested, not proved: the terms matched f on every mask asked";
+  if (result.miss_rate >= 1) return line + ".";
+  // Upwards, so that two digits of a bound are still a bound.
+  const double unit = std::pow(10, std::floor(std::log10(result.miss_rate)) - 1);
+  return line + ", and with 95% confidence miss at most " +
+         number_text(100 * unit * std::ceil(result.miss_rate / unit), 3) + "% of all masks.";
+}
+
 inline std::string unmeasured_line(const Result& result, const DisplayOptions& options) {
   constexpr std::size_t most_listed = 10;
   constexpr double name_ems = 20;
@@ -83,6 +94,8 @@ inline std::string summary(const Result& result, DisplayOptions options = {}) {
           detail::counted(std::ssize(spectrum), "term", "terms") + " of " +
           detail::counted(static_cast<std::int64_t>(spectrum.n()), "feature", "features") + "\n" +
           detail::cost_line(result) + "\n";
+  const bool exact = result.status == Status::exact;
+  if (exact) text += detail::certainty_line(result) + "\n";
   if (result.constant) text += "f never changed. Check that it applies the mask.\n";
   if (!result.unmeasured.empty()) text += detail::unmeasured_line(result, options) + "\n";
   if (!result.advice.empty()) text += detail::shortened(result.advice, no_limit) + "\n";
@@ -91,7 +104,6 @@ inline std::string summary(const Result& result, DisplayOptions options = {}) {
   options.title.clear();
   options.errors.clear();  // they are those of Shapley or Banzhaf values, not of terms
   options.unmeasured = result.unmeasured;
-  const bool exact = result.status == Status::exact;
   text += exact ? " The strongest terms:\n"
                 : " The strongest terms, by their effect on random masks:\n";
   text += detail::table_text(

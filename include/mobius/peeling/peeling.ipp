@@ -18,6 +18,7 @@
 #include <mobius/peeling/suspects.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
+#include <mobius/query/verifier.hpp>
 
 namespace mobius::detail {
 namespace smt {
@@ -99,10 +100,11 @@ MOBIUS_ENTRY Result run(Oracle& oracle, const Peeling& method) {
     smt::drop_suspects(design, answers, recovery);
   }
   const double seen_noise = method.noise > 0 ? smt::held_out_noise(design, recovery) : 0;
-  const Evidence evidence{recovery.tolerance, answers.complete && recovery.reproduces_all(),
-                          std::ssize(answers.checks)};
+  Verifier verifier(oracle);
+  verifier.test_held_out(recovery.spectrum, recovery.tolerance, answers.checks);
+  const Claim claim{recovery.tolerance, answers.complete && recovery.reproduces_all()};
   Result result =
-      conclude(oracle, Method::peeling, std::move(recovery.spectrum), evidence, recovery.r2);
+      verifier.conclude(Method::peeling, std::move(recovery.spectrum), claim, recovery.r2);
   result.noise = seen_noise;
   if (result.status != Status::exact && result.advice.empty()) {
     result.advice = smt::advise(method, layout, recovery, stopped);

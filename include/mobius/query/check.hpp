@@ -1,8 +1,8 @@
-// The final check, which alone decides whether a result is exact, and the R² of one that is not.
+// Masks for checking and for scoring a spectrum, and its R².
 //
-// Uniform masks almost never contain a large term. So the check takes the empty mask, the full
-// mask, and masks that each draw their density uniformly from [0, 1]. One of those has a given a
-// features present and a given b absent with probability a! b! / (a + b + 1)!, whatever n is.
+// Uniform masks almost never contain a large term. So checks take the empty mask, the full mask,
+// and masks of every size alike. One of those has a given a features present and a given b absent
+// with probability a! b! / (a + b + 1)!, whatever n is.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,7 @@
 
 namespace mobius {
 
-/// An exact result has passed at least this many check masks, unless all 2^n masks were asked.
+/// The fewest checks of an exact result, unless all 2^n masks were asked or Options::checks is set.
 inline constexpr std::int64_t least_checks = 256;
 
 namespace detail {
@@ -47,25 +47,46 @@ inline std::size_t draw_by_octaves(std::size_t scale, Random& random) {
   return floor + random.below(floor);
 }
 
-/// Masks for the final check. Unless they are known, they begin with the empty and the full mask.
-/// An eighth are nearly full, for large terms that cancel on that one: at small n those that lack
-/// one feature, and else masks that lack anything from one feature to an eighth of them.
+/// Every size is as likely as any other, and so is every mask of one size.
+inline void draw_any_size(Mask& mask, Random& random) {
+  random.fill(mask, random.uniform());
+}
+
+/// So many of the least checks are nearly full, for large terms that cancel on the full mask.
+inline constexpr std::int64_t nearly_full_checks = least_checks / 8;
+
+/// The k-th of them. It lacks feature k at small n, and else from one feature to an eighth of them.
+inline void draw_nearly_full(std::size_t k, Mask& mask, Random& random) {
+  if (mask.size() > nearly_full_checks) {
+    random.fill_count(mask, mask.size() - draw_by_octaves(mask.size() / 16, random));
+  } else {
+    mask.fill(true);
+    mask.reset(k);
+  }
+}
+
+/// The checks of a design of one round, which cannot be aimed. Unless they are known, they begin
+/// with the empty and the full mask. Stored plans depend on this sequence.
 inline std::vector<Mask> draw_checks(const Oracle& oracle, std::int64_t count, Random& random) {
-  constexpr std::size_t most_lacking_one = least_checks / 8;
-  const std::size_t n = oracle.n();
-  const std::size_t fixed = 2 + (n <= most_lacking_one ? n : 0);
+  const bool few_features = oracle.n() <= nearly_full_checks;
   std::size_t draws = 0;
   return draw_unasked(oracle, count, [&](Mask& mask) {
-    if (draws < fixed) {
+    if (draws < 2) {
       mask.fill(draws > 0);
-      if (draws > 1) mask.reset(draws - 2);
-    } else if (n > most_lacking_one && draws % 8 == 7) {
-      random.fill_count(mask, n - draw_by_octaves(n / 16, random));
+    } else if (few_features ? draws - 2 < oracle.n() : draws % 8 == 7) {
+      draw_nearly_full(draws - 2, mask, random);
     } else {
-      random.fill(mask, random.uniform());
+      draw_any_size(mask, random);
     }
     ++draws;
   });
+}
+
+/// At least this many of the draws behind `count` of those checks came from draw_any_size.
+inline std::int64_t least_random_checks(std::size_t n, std::int64_t count) {
+  const std::int64_t nearly_full =
+      n <= nearly_full_checks ? static_cast<std::int64_t>(n) : count / 8;
+  return std::max<std::int64_t>(count - 2 - nearly_full, 0);
 }
 
 /// The mask size that the Shapley kernel draws: s in [1, n - 1], in proportion to 1 / (s (n - s)).
@@ -118,9 +139,6 @@ inline double r_squared(std::span<const double> values, std::span<const double> 
   return 1 - error / variance;
 }
 
-inline constexpr const char* rival_tolerance_advice =
-    "The tolerance rivals the spread of f and may hide terms. Lower it.";
-
 /// What a method has established about its spectrum.
 struct Evidence {
   double tolerance = 0;
@@ -134,22 +152,6 @@ inline Status judge(const Oracle& oracle, const Evidence& evidence) {
                      !oracle.precision().rivals_spread(evidence.tolerance) &&
                      oracle.noise() <= evidence.tolerance;
   return exact ? Status::exact : Status::approximate;
-}
-
-/// A method's result. `transform` adds the facts of the run: queries, rounds, noise and the stop.
-inline Result conclude(const Oracle& oracle, Method method, Spectrum spectrum,
-                       const Evidence& evidence, double r2) {
-  spectrum.sort();
-  Result result{.spectrum = std::move(spectrum),
-                .status = judge(oracle, evidence),
-                .r2 = r2,
-                .method = method,
-                .tolerance = evidence.tolerance,
-                .checks = evidence.checks};
-  if (oracle.precision().rivals_spread(evidence.tolerance)) {
-    result.advice = rival_tolerance_advice;
-  }
-  return result;
 }
 
 }  // namespace detail

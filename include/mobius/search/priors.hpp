@@ -42,7 +42,6 @@ class Priors {
                      : (static_cast<double>(used_once_) + 1) / unused;
   }
 
-  [[nodiscard]] std::size_t highest_degree() const { return highest_degree_; }
   [[nodiscard]] double mean_degree() const { return mean_degree_; }
 
   /// The density of the random masks that hold a typical term with the given probability.
@@ -115,7 +114,6 @@ class Priors {
                     std::clamp(static_cast<double>(seen_), 1.0, memory);
     singles_ += features.size() == 1 ? 1 : 0;
     (term.estimate.value < 0 ? some_negative_ : some_positive_) = true;
-    highest_degree_ = std::max(highest_degree_, features.size());
     int rarest = features.front();
     for (const int i : features) {
       const int count = ++popularity_[static_cast<std::size_t>(i)];
@@ -152,7 +150,6 @@ class Priors {
   std::vector<int> popularity_;
   std::size_t used_ = 0;       // features in at least one term
   std::size_t used_once_ = 0;  // features in exactly one
-  std::size_t highest_degree_ = 0;
   double mean_degree_ = 1;
   std::size_t singles_ = 0;
   bool some_negative_ = false;

@@ -12,6 +12,7 @@
 #include <mobius/core/result.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
+#include <mobius/query/verifier.hpp>
 #include <mobius/search/checks.hpp>
 #include <mobius/search/findings.hpp>
 #include <mobius/search/gauge.hpp>
@@ -36,10 +37,11 @@ class Searcher {
 
   Result run(const KeepGoing& keep_going) {
     forecasts_ = static_cast<bool>(keep_going);
-    // Finishing takes `least_checks` more queries in any case, so this reserve costs no exactness.
-    const std::int64_t reserve = oracle_->unasked() <= oracle_->remaining()
-                                     ? 0
-                                     : std::min(oracle_->remaining() / 2, least_checks);
+    // Finishing takes the checks in any case, so this reserve costs no exactness.
+    const std::int64_t reserve =
+        oracle_->unasked() <= oracle_->remaining()
+            ? 0
+            : std::min({oracle_->remaining() / 2, verifier_.due(), least_checks});
     while (true) {
       request_round();
       if (strategy_.too_many_terms()) break;
@@ -53,6 +55,7 @@ class Searcher {
       if (keep_going && !keep_going(report())) return give_up();
       if (oracle_->precision().rivals_spread(findings_.tolerance()) && rounding_.noisy()) break;
     }
+    if (verifier_.has_candidate() && !rounding_.noisy()) return finish();
     std::vector<Mask> masks = draw_uniform(std::min(oracle_->remaining(), least_checks));
     oracle_->ask(masks);
     for (Mask& mask : masks) uniform_.push_back(std::move(mask));
@@ -79,7 +82,7 @@ class Searcher {
       if (checking_) {
         checker_.advance();
       } else {
-        checker_.fill_round(strategy_.idle_width());
+        strategy_.fill_round();
       }
     }
     oracle_->set_phase(checking_ ? "checking" : "searching");
@@ -121,6 +124,7 @@ class Searcher {
     }
     oracle_->ask_again(masks);
     rounding_.update();
+    checker_.read();
   }
 
   [[nodiscard]] SearchReport report() const {
@@ -128,7 +132,7 @@ class Searcher {
     const bool checking = checking_ && findings_.open_count() == 0;
     const double unfound = gauge_.terms() - static_cast<double>(findings_.term_count());
     const double missing = checking ? 0 : std::max(strategy_.missing_terms(), unfound);
-    const double remaining = queries_per_term * missing + static_cast<double>(checker_.due());
+    const double remaining = queries_per_term * missing + static_cast<double>(verifier_.due());
     return {.queries = oracle_->queries(),
             .terms = static_cast<std::int64_t>(findings_.term_count()),
             .noisy = rounding_.noisy(),
@@ -149,10 +153,7 @@ class Searcher {
   }
 
   Result finish() {
-    const Evidence evidence{.tolerance = tolerance_used(),
-                            .reproduces_all = findings_.open_count() == 0 && !rounding_.noisy(),
-                            .checks = checker_.passed()};
-    if (judge(*oracle_, evidence) != Status::exact) return give_up();
+    if (findings_.open_count() > 0 || rounding_.noisy()) return give_up();
     // The latest answers are the checks, or else all that there are.
     std::vector<double> values;
     std::vector<double> predictions;
@@ -160,8 +161,9 @@ class Searcher {
       values.push_back(findings_.answer(id));
       predictions.push_back(findings_.answer(id) - findings_.residual(id).value);
     }
-    return conclude(*oracle_, Method::search, findings_.spectrum(), evidence,
-                    r_squared(values, predictions, evidence.tolerance));
+    const double tolerance = tolerance_used();
+    return verifier_.conclude(Method::search, findings_.spectrum(), {tolerance, true},
+                              r_squared(values, predictions, tolerance));
   }
 
   Result give_up() {
@@ -173,21 +175,20 @@ class Searcher {
         values.push_back(*value);
       }
     }
-    const Evidence evidence{.tolerance = tolerance_used(), .checks = checker_.passed()};
-    Salvage best = salvage(findings_.spectrum(), masks, values, oracle_->precision().spread(),
-                           evidence.tolerance);
-    Result result = conclude(*oracle_, Method::search, std::move(best.spectrum), evidence, best.r2);
+    const double tolerance = tolerance_used();
+    Salvage best =
+        salvage(findings_.spectrum(), masks, values, oracle_->precision().spread(), tolerance);
+    Result result =
+        verifier_.conclude(Method::search, std::move(best.spectrum), {tolerance}, best.r2);
     if (rounding_.noisy()) {
       result.advice = "f gives different answers for one mask, so no spectrum is exact. Use Fit.";
     } else if (strategy_.too_many_terms()) {
       result.stop = Stop::bound;
       result.advice = "f has more terms than Search::max_terms. Raise that, or use Fit.";
     } else if (result.advice.empty()) {
-      result.advice = findings_.open_count() == 0
-                          ? "The terms found reproduce every answer, but the checks were cut "
-                            "short. Allow a few hundred more queries."
-                          : "The search ended before it had found every term. Allow more "
-                            "queries, or use Fit, which makes more of a small budget.";
+      result.advice =
+          "The search ended before it had found every term. Allow more queries, or use Fit, which "
+          "makes more of a small budget.";
     }
     return result;
   }
@@ -200,7 +201,8 @@ class Searcher {
   Opening opening_{findings_, random_};
   Gauge gauge_{findings_, random_};
   Strategy strategy_;
-  Checker checker_{findings_, priors_, random_};
+  Verifier verifier_{*oracle_};
+  Checker checker_{findings_, verifier_};
   std::vector<Mask> uniform_;
   std::size_t next_noise_probe_ = 0;
   bool checking_ = false;

@@ -76,6 +76,17 @@ class Shrinker {
     } while (findings_->waiting() == 0 && (findings_->open_count() > 0 || !probes_.empty()));
   }
 
+  /// Once probes have run dry, keeps scarce rounds wide with denser ones.
+  void fill_round() {
+    if (!probes_ran_dry() || !findings_->hurried()) return;
+    Mask mask(findings_->n());
+    for (std::size_t k = findings_->waiting(); k < width(); ++k) {
+      const double middling = 0.35 + 0.4 * random_->uniform();
+      random_->fill(mask, priors_->tree_like() ? middling : priors_->density_to_hold(middling));
+      findings_->request(mask);
+    }
+  }
+
  private:
   /// From there on, the checks serve as probes.
   [[nodiscard]] double highest_density() const {

@@ -36,9 +36,9 @@ class Strategy {
     return findings_->term_count() > most_terms_ || (refiner_ && refiner_->overflowed());
   }
 
-  /// The size that the present round should have, if hunts are short of masks; else 0.
-  [[nodiscard]] std::size_t idle_width() const {
-    return !refining_ && shrinker_.probes_ran_dry() ? shrinker_.width() : 0;
+  /// If hunts are short of masks, adds random ones to the round, which may give them more to do.
+  void fill_round() {
+    if (!refining_) shrinker_.fill_round();
   }
 
   /// A low estimate.
