@@ -1,4 +1,4 @@
-// How a plan is laid out in JSON: its masks, and all that `decode` needs to run its method again.
+// How a plan is laid out in JSON: its masks, and all that `decode` needs to know about them.
 // It lies outside io/ because it knows the methods.
 #pragma once
 
@@ -6,12 +6,16 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <system_error>
+#include <utility>
 #include <variant>
+#include <vector>
 
 #include <mobius/io/json/codec.hpp>
+#include <mobius/peeling/design.hpp>
 #include <mobius/plan.hpp>
 
 namespace mobius::detail {
@@ -30,6 +34,8 @@ struct Codec<Plan> {
         },
         plan.method);
     write_fields(plan.options, document["options"]);
+    if (plan.options.checks) document["options"]["checks"] = *plan.options.checks;
+    if (plan.design) document["design"] = write_design(*plan.design);
   }
 
   static Plan read(const Field& root) {
@@ -48,15 +54,69 @@ struct Codec<Plan> {
       default:
         name.expected("Dense, Peeling or Fit");
     }
-    plan.options = read_fields<Options>(root.at("options"));
+    const Field options = root.at("options");
+    plan.options = read_fields<Options>(options);
+    if (options.has("checks")) assign(options.at("checks"), plan.options.checks);
     validate(plan.options);
-    const Field masks = root.at("masks");
-    for (std::size_t i = 0; i < masks.size(); ++i)
-      plan.masks.push_back(read_mask(masks.item(i), plan.n));
+    plan.masks = read_masks(root.at("masks"), plan.n);
+    if (root.has("design")) plan.design = read_design(root.at("design"), plan);
     return plan;
   }
 
  private:
+  static std::vector<Mask> read_masks(const Field& list, std::size_t n) {
+    std::vector<Mask> masks(list.size());
+    for (std::size_t i = 0; i < masks.size(); ++i) masks[i] = read_mask(list.item(i), n);
+    return masks;
+  }
+
+  static Json write_matrix(const peeling::TestMatrix& matrix) {
+    Json rows = Json::array();
+    for (std::size_t p = 0; p < matrix.rows(); ++p) {
+      rows.push_back(Json::array_t(matrix.row(p).begin(), matrix.row(p).end()));
+    }
+    return rows;
+  }
+
+  static peeling::TestMatrix read_matrix(const Field& list, std::size_t n) {
+    std::vector<std::vector<int>> rows(list.size());
+    for (std::size_t p = 0; p < rows.size(); ++p) rows[p] = read_features(list.item(p), n);
+    return {n, std::move(rows)};
+  }
+
+  static Json write_design(const smt::Design& design) {
+    Json groups = Json::array();
+    for (const peeling::Group& group : design.groups()) {
+      groups.push_back(
+          {{"aliasing", write_matrix(group.aliasing())}, {"delays", write_matrix(group.delays())}});
+    }
+    return {{"sparsity", design.sparsity()},
+            {"small_sizes", design.small_degree() + 1},
+            {"scoring", write_masks(design.scoring(), design.n())},
+            {"groups", std::move(groups)}};
+  }
+
+  /// A design takes memory in proportion to n, which only the plan's masks vouch for.
+  static std::shared_ptr<const smt::Design> read_design(const Field& design, const Plan& plan) {
+    const auto n = static_cast<std::int64_t>(plan.n);
+    const Field sizes = design.at("small_sizes");
+    const std::int64_t small_degree = sizes.count(n + 1) - 1;
+    if (std::cmp_greater(smt::count_small_masks(n, small_degree), plan.size())) {
+      sizes.fail("calls for more masks than the plan has");
+    }
+    const Field list = design.at("groups");
+    if (list.size() > plan.size()) list.fail("has more entries than the plan has masks");
+    std::vector<peeling::Group> groups;
+    for (std::size_t c = 0; c < list.size(); ++c) {
+      const Field group = list.item(c);
+      peeling::TestMatrix aliasing = read_matrix(group.at("aliasing"), plan.n);
+      groups.emplace_back(std::move(aliasing), read_matrix(group.at("delays"), plan.n));
+    }
+    return std::make_shared<const smt::Design>(plan.n, design.at("sparsity").count(), small_degree,
+                                               read_masks(design.at("scoring"), plan.n),
+                                               std::move(groups));
+  }
+
   static Method name_of(const Dense&) { return Method::dense; }
   static Method name_of(const Peeling&) { return Method::peeling; }
   static Method name_of(const Fit&) { return Method::fit; }

@@ -2,8 +2,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <mobius/json.hpp>
 
@@ -51,7 +53,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         mobius::Result{.spectrum = spectrum, .unmeasured = {1}, .shapley_error = {1, 2, 3}}, input);
   }
   if (kind == 3) {
-    read_spliced(mobius::Plan{3, mobius::Peeling{.sparsity = 2}, {.budget = 9}, {mobius::Mask(3)}},
+    const std::vector masks{mobius::Mask(3)};
+    const mobius::peeling::Group group({3, {{0, 2}}}, {3, {{1}, {0, 1}}});
+    const auto design =
+        std::make_shared<mobius::detail::smt::Design>(3, 2, 0, masks, std::vector{group});
+    read_spliced(mobius::Plan{3, mobius::Peeling{.sparsity = 2}, {.budget = 9}, masks, design},
                  input);
   }
   return 0;

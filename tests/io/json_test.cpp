@@ -151,6 +151,28 @@ TEST_CASE("a plan keeps its masks, its method and its options") {
   CHECK_THAT(fault_after("/options/tolerance", -1), ContainsSubstring("tolerance"));
 }
 
+TEST_CASE("a saved plan is decoded by its own design, whatever its hints would give now") {
+  const mobius::Spectrum truth = support::low_degree(40, 8, 3, 1);
+  const mobius::Plan plan = mobius::plan(40, mobius::Peeling{.sparsity = 8, .max_degree = 3});
+  mobius::Samples samples(40);
+  for (const mobius::Mask& mask : plan) samples.add(mask, truth(mask));
+  nlohmann::json file = nlohmann::json::parse(mobius::json_text(plan));
+  CHECK(file["version"] == 2);
+  file["method"]["sparsity"] = 500;
+  file["options"]["seed"] = "1";
+  const mobius::Result result =
+      mobius::decode(mobius::parse_json<mobius::Plan>(file.dump()), samples);
+  CHECK(result.status == mobius::Status::exact);
+  CHECK(result == mobius::decode(plan, samples));
+
+  file["design"]["groups"][0]["delays"][1] = {40};
+  CHECK_THAT(fault_in<mobius::Plan>(file.dump()),
+             ContainsSubstring("design.groups[0].delays[1][0] should be below n"));
+  file["design"]["small_sizes"] = 20;
+  CHECK_THAT(fault_in<mobius::Plan>(file.dump()),
+             ContainsSubstring("more masks than the plan has"));
+}
+
 TEST_CASE("names stay text in JSON") {
   const support::Scratch folder;
   mobius::FeatureNames names = support::awkward_names();

@@ -22,7 +22,8 @@ TEST_CASE("No threshold that sizing rounds lies near a tie") {
 
 TEST_CASE("The integer logarithm agrees with std::log2") {
   for (std::int64_t x = 1; x < limits::terms; x += 1 + x / 3) {
-    const double error = 256 * std::log2(x) - static_cast<double>(detail::smt::log2_in_256ths(x));
+    const double error =
+        256 * std::log2(x) - static_cast<double>(detail::smt::v1::log2_in_256ths(x));
     REQUIRE((error >= 0 && error < 1.001));
   }
 }

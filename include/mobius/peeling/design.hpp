@@ -14,7 +14,7 @@
 #include <mobius/peeling/aliasing.hpp>
 #include <mobius/peeling/bins.hpp>
 #include <mobius/peeling/delays.hpp>
-#include <mobius/peeling/sizing.hpp>
+#include <mobius/peeling/layout.hpp>
 #include <mobius/peeling/small_masks.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
@@ -24,8 +24,18 @@ namespace mobius::detail::smt {
 /// Every mask but the checks, which can only be drawn once the others are known.
 class Design {
  public:
+  Design(std::size_t n, std::int64_t sparsity, std::int64_t small_degree, std::vector<Mask> scoring,
+         std::vector<peeling::Group> groups)
+      : n_(n),
+        sparsity_(sparsity),
+        scoring_(std::move(scoring)),
+        small_(n, small_degree),
+        small_degree_(small_degree),
+        groups_(std::move(groups)) {}
+
+  /// Draws the matrices and the masks for R². Plan files of version 1 depend on these draws.
   Design(std::size_t n, const Layout& layout, const Options& options)
-      : n_(n), small_(n, layout.small_degree), small_degree_(layout.small_degree) {
+      : Design(n, layout.sparsity, layout.small_degree, {}, {}) {
     Random random(options.seed, 0x9ee1);
     for (const Tier& tier : layout.tiers) {
       for (auto& aliasing : peeling::aliasing_designs(n, tier.bits, tier.degree, random.bits())) {
@@ -41,6 +51,8 @@ class Design {
   }
 
   [[nodiscard]] std::size_t n() const { return n_; }
+  /// The K that it was sized for.
+  [[nodiscard]] std::int64_t sparsity() const { return sparsity_; }
   [[nodiscard]] std::span<const Mask> scoring() const { return scoring_; }
   [[nodiscard]] const SmallMasks& small() const { return small_; }
   [[nodiscard]] std::int64_t small_degree() const { return small_degree_; }
@@ -50,6 +62,11 @@ class Design {
     std::size_t total = scoring_.size() + small_.size();
     for (const peeling::Group& group : groups_) total += group.samples();
     return total;
+  }
+
+  template <class Predicate>
+  void drop_scoring_if(Predicate drop) {
+    std::erase_if(scoring_, drop);
   }
 
   /// Writes the masks one after the other, so that they need not be stored.
@@ -106,6 +123,7 @@ class Design {
 
  private:
   std::size_t n_;
+  std::int64_t sparsity_;
   std::vector<Mask> scoring_;
   SmallMasks small_;
   std::int64_t small_degree_;
@@ -117,6 +135,7 @@ struct Answers {
   std::vector<double> values{};  ///< to the design's masks, then to the checks
   std::vector<Mask> checks{};
   bool complete = false;
+  std::vector<std::size_t> missing{};  ///< where `values` has only a guess; ascending
 };
 
 inline Answers ask_design(Oracle& oracle, const Design& design, std::int64_t checks) {

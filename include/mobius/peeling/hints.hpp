@@ -30,6 +30,10 @@ struct Peeling {
 
 namespace detail::smt {
 
+inline bool relies_on_distinct_values(const Peeling& method) {
+  return method.distinct_values && method.noise == 0;
+}
+
 inline void validate(const Peeling& method) {
   if (method.sparsity) require_between("sparsity", *method.sparsity, 1, limits::terms);
   if (method.max_degree) require_between("max_degree", *method.max_degree, 0, limits::features);

@@ -5,6 +5,10 @@
 // Its three steps are aliasing.hpp, delays.hpp and peeling_decoder.hpp.
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <span>
+
 #include <mobius/core/linkage.hpp>
 #include <mobius/core/result.hpp>
 #include <mobius/peeling/aliasing.hpp>
@@ -15,6 +19,19 @@
 #include <mobius/query/entry.hpp>
 
 namespace mobius::detail {
+namespace smt {
+
+class Design;
+
+/// The design that `run` asks for; null where it asks for all 2^n masks.
+MOBIUS_ENTRY std::shared_ptr<const Design> choose_design(std::size_t n, const Peeling& method,
+                                                         const Options& options);
+
+/// Decodes what the oracle knows of a plan's masks. A null design is that of a file of version 1.
+MOBIUS_ENTRY Result decode_plan(Oracle& oracle, const Peeling& method, const Design* design,
+                                std::span<const Mask> planned);
+
+}  // namespace smt
 
 MOBIUS_ENTRY Result run(Oracle& oracle, const Peeling& method);
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 #include <utility>
@@ -12,10 +13,13 @@
 #include <mobius/dense/dense.hpp>
 #include <mobius/peeling/design.hpp>
 #include <mobius/peeling/hints.hpp>
+#include <mobius/peeling/missing_answers.hpp>
 #include <mobius/peeling/recovery.hpp>
 #include <mobius/peeling/rounding.hpp>
 #include <mobius/peeling/sizing.hpp>
+#include <mobius/peeling/sizing_v1.hpp>
 #include <mobius/peeling/suspects.hpp>
+#include <mobius/peeling/undeclared_noise.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
 #include <mobius/query/verifier.hpp>
@@ -48,9 +52,14 @@ inline double held_out_noise(const Design& design, const Recovery& recovery) {
   return root_mean_square(errors, largest);
 }
 
-inline std::string advise(const Peeling& method, const Layout& layout, const Recovery& recovery,
+inline std::string advise(const Peeling& method, const Design& design, const Recovery& recovery,
                           bool stopped) {
   if (stopped) return "The run was stopped, so terms may be missing. Let it finish.";
+  if (method.noise == 0 && recovery.deviation > 0) {
+    return "The answers scatter as under noise, so the values are estimates, and weak terms may "
+           "be missing or wrong. If f is noisy, set noise for a design that resists it; "
+           "else use Fit.";
+  }
   if (method.noise > 0 && recovery.unresolved == 0) {
     return "Under noise the values are estimates, and terms that are small beside it are missing. "
            "More delays, or Fit, find smaller ones.";
@@ -61,12 +70,64 @@ inline std::string advise(const Peeling& method, const Layout& layout, const Rec
                                  " bins could not be resolved, so only the sure terms are given. "
                            : "The terms found miss some answers, so only the sure ones are given. ";
   advice += method.bits ? "Raise bits or groups"
-                        : "Raise sparsity above " + std::to_string(layout.sparsity);
+                        : "Raise sparsity above " + std::to_string(design.sparsity());
   advice += method.max_degree ? " or max_degree above " + std::to_string(*method.max_degree)
                               : ", or set max_degree if the terms are small";
   if (relies_on_distinct_values(method)) advice += "; drop distinct_values if values repeat";
   advice += method.noise > 0 ? "; raise noise if f is noisier" : "; set noise if f is noisy";
   return advice + ". For tree models use Search, and for functions that are not sparse use Fit.";
+}
+
+inline Result decode_answers(Oracle& oracle, const Peeling& method, const Design& design,
+                             Answers answers) {
+  bool stopped = !answers.complete;
+  const auto proceed = [&] {
+    if (oracle.stop_requested() && !answers.complete) return true;  // what was paid for is decoded
+    oracle.set_phase("decoding");
+    stopped = oracle.stop_requested();
+    return !stopped;
+  };
+  const peeling::DecoderOptions options{
+      .max_degree = method.max_degree, .proceed = proceed, .cautious = !answers.missing.empty()};
+  Recovery recovery = recover_past_missing(answers, [&] {
+    return method.noise == 0 && answers.complete
+               ? recover_past_noise(design, answers, oracle, options)
+               : recover_past_rounding(design, answers, method.noise, oracle, options);
+  });
+
+  if (answers.complete && recovery.deviation == 0 && recovery.unresolved == 0 &&
+      !recovery.reproduces_all()) {
+    drop_suspects(design, answers, recovery);
+  }
+  const double seen_noise = recovery.deviation > 0 ? held_out_noise(design, recovery) : 0;
+  Verifier verifier(oracle);
+  verifier.test_held_out(recovery.spectrum, recovery.tolerance, answers.checks);
+  const Claim claim{recovery.tolerance, answers.complete && recovery.reproduces_all()};
+  Result result =
+      verifier.conclude(Method::peeling, std::move(recovery.spectrum), claim, recovery.r2);
+  result.noise = seen_noise;
+  if (result.status != Status::exact && result.advice.empty()) {
+    result.advice = advise(method, design, recovery, stopped);
+  }
+  return result;
+}
+
+MOBIUS_ENTRY std::shared_ptr<const Design> choose_design(std::size_t n, const Peeling& method,
+                                                         const Options& options) {
+  const Layout layout = choose_layout(static_cast<std::int64_t>(n), method, options.budget);
+  return layout.dense ? nullptr : std::make_shared<const Design>(n, layout, options);
+}
+
+MOBIUS_ENTRY Result decode_plan(Oracle& oracle, const Peeling& method, const Design* design,
+                                std::span<const Mask> planned) {
+  validate(method);
+  const auto n = static_cast<std::int64_t>(oracle.n());
+  const Options& options = oracle.options();
+  Design answered = design != nullptr
+                        ? *design
+                        : Design(oracle.n(), v1::choose_layout(n, method, options.budget), options);
+  Answers answers = collect_answers(oracle, answered, planned);
+  return decode_answers(oracle, method, answered, std::move(answers));
 }
 
 }  // namespace smt
@@ -83,33 +144,8 @@ MOBIUS_ENTRY Result run(Oracle& oracle, const Peeling& method) {
   }
   oracle.bound_by(layout.samples);
   const smt::Design design(oracle.n(), layout, oracle.options());
-  const smt::Answers answers = smt::ask_design(oracle, design, layout.checks);
-
-  bool stopped = !answers.complete;
-  const auto proceed = [&] {
-    if (oracle.stop_requested() && !answers.complete) return true;  // what was paid for is decoded
-    oracle.set_phase("decoding");
-    stopped = oracle.stop_requested();
-    return !stopped;
-  };
-  smt::Recovery recovery = smt::recover_past_rounding(
-      design, answers, method.noise, oracle, {.max_degree = method.max_degree, .proceed = proceed});
-
-  if (answers.complete && method.noise == 0 && recovery.unresolved == 0 &&
-      !recovery.reproduces_all()) {
-    smt::drop_suspects(design, answers, recovery);
-  }
-  const double seen_noise = method.noise > 0 ? smt::held_out_noise(design, recovery) : 0;
-  Verifier verifier(oracle);
-  verifier.test_held_out(recovery.spectrum, recovery.tolerance, answers.checks);
-  const Claim claim{recovery.tolerance, answers.complete && recovery.reproduces_all()};
-  Result result =
-      verifier.conclude(Method::peeling, std::move(recovery.spectrum), claim, recovery.r2);
-  result.noise = seen_noise;
-  if (result.status != Status::exact && result.advice.empty()) {
-    result.advice = smt::advise(method, layout, recovery, stopped);
-  }
-  return result;
+  return smt::decode_answers(oracle, method, design,
+                             smt::ask_design(oracle, design, layout.checks));
 }
 
 }  // namespace mobius::detail

@@ -37,6 +37,10 @@ struct DecoderOptions {
   std::int64_t min_degree = 0;
   /// Called now and then. Returning false ends the decoding with the terms found so far.
   std::function<bool()> proceed{};
+  /// Terms that are known to be in the bins, with values that the decoder refits.
+  Spectrum estimates{};
+  /// For bins that are less reliable than their design expects: a sure term needs more of them.
+  bool cautious = false;
 };
 
 struct Peeled {
@@ -65,6 +69,11 @@ class PeelingDecoder {
   }
 
   peeling::Peeled run() && {
+    for (const Term& term : options_->estimates) {
+      const std::size_t k = findings_.find(term.features);
+      findings_.peel(k, term.value, {findings_.entries()[k].bins.front(), Effort::single, true});
+    }
+    findings_.refit();
     for (std::size_t bin = 0; bin < findings_.bins(); ++bin) agenda_.schedule(bin, Effort::single);
     peel_all();
     // A crowded bin can have a wrong solution, which then blocks other bins. So at a stall, take
@@ -273,7 +282,7 @@ class PeelingDecoder {
     std::size_t needed = 2;
     const bool small_and_unproven = !entry.origin.proven && !findings_.is_noisy(entry.origin.bin) &&
                                     entry.term.features.size() < convincing_hits;
-    if (contradicted_ || small_and_unproven) {
+    if (contradicted_ || small_and_unproven || options_->cautious) {
       needed = std::max(std::clamp<std::size_t>(groups, 2, 4), groups / 2 + 1);
     } else if (entry.origin.proven) {
       // Where few bins are left, a term that has emptied only one of them is likely their cause.

@@ -60,28 +60,36 @@ inline double typical_error(const std::vector<std::vector<double>>& sample, doub
   return quartile(std::move(errors), 3);
 }
 
-/// A bound on the rounding of the first group's answers, at most `ceiling`; 0 if none shows.
-inline double measure_rounding(const Design& design, const Answers& answers, double ceiling) {
-  constexpr double deviations = 10;  // the largest answers are rounded more than the typical one
+/// The largest answers are rounded more than the typical one.
+inline constexpr double bound_in_deviations = 10;
+
+/// A bound on the errors of the first group's answers, at most `ceiling`; 0 if none shows. Values
+/// closer than `floor` count as equal.
+inline double measure_scatter(const Design& design, const Answers& answers, double floor,
+                              double ceiling) {
   if (design.groups().empty() || ceiling == 0) return 0;
   const peeling::Group& group = design.groups().front();
   const std::size_t first = design.scoring().size() + design.small().size();
   if (answers.values.size() < first + group.samples()) return 0;
   const auto sample = sample_bins(group, std::span(answers.values).subspan(first, group.samples()));
   // A window that is too wide takes in small terms, so start from the gaps within the runs.
-  // Those far below the ceiling are ties, parted by the transform's own rounding.
   std::vector<double> gaps;
   for (const std::vector<double>& values : sample) {
     for (std::size_t p = 1; p < values.size(); ++p) {
       const double gap = values[p] - values[p - 1];
-      if (gap > 0x1p-16 * ceiling && gap < ceiling) gaps.push_back(gap);
+      if (gap > floor && gap < ceiling) gaps.push_back(gap);
     }
   }
-  double bound = std::min(ceiling, 4 * deviations * quartile(std::move(gaps), 1));
+  double bound = std::min(ceiling, 4 * bound_in_deviations * quartile(std::move(gaps), 1));
   for (int pass = 0; pass < 3 && bound > 0; ++pass) {
-    bound = std::min(ceiling, deviations * typical_error(sample, bound));
+    bound = std::min(ceiling, bound_in_deviations * typical_error(sample, bound));
   }
   return bound;
+}
+
+inline double measure_rounding(const Design& design, const Answers& answers, double ceiling) {
+  // Gaps far below the ceiling are ties, parted by the transform's own rounding.
+  return measure_scatter(design, answers, 0x1p-16 * ceiling, ceiling);
 }
 
 inline std::size_t count_levels(std::vector<double> values, double gap) {

@@ -12,13 +12,11 @@
 #include <utility>
 #include <vector>
 
-#include <mobius/core/evaluate.hpp>
 #include <mobius/core/mask.hpp>
 #include <mobius/core/spectrum.hpp>
 #include <mobius/peeling/design.hpp>
 #include <mobius/peeling/recovery.hpp>
 #include <mobius/peeling/subset_sums.hpp>
-#include <mobius/query/check.hpp>
 
 namespace mobius::detail::smt {
 
@@ -62,17 +60,11 @@ inline std::vector<Mask> agreements(const Design& design, const Answers& answers
 /// For a complete run whose bins are all resolved, but whose held-out masks are not matched.
 inline void drop_suspects(const Design& design, const Answers& answers, Recovery& recovery) {
   const std::vector<Mask> agreed = agreements(design, answers, recovery);
-  Spectrum kept(design.n());
-  for (const Term& term : recovery.spectrum) {
+  keep_terms(design, answers, recovery, [&](const Term& term) {
     const bool read_directly = std::ssize(term.features) <= design.small_degree();
     const auto implicates = [&](const Mask& same) { return contains_all(same, term.features); };
-    if (read_directly || std::none_of(agreed.begin(), agreed.end(), implicates)) {
-      kept.add(term.features, term.value);
-    }
-  }
-  recovery.spectrum = std::move(kept);
-  recovery.r2 = r_squared(std::span(answers.values).first(design.scoring().size()),
-                          evaluate(recovery.spectrum, design.scoring()), recovery.tolerance);
+    return read_directly || std::none_of(agreed.begin(), agreed.end(), implicates);
+  });
 }
 
 }  // namespace mobius::detail::smt

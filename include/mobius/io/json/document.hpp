@@ -30,7 +30,10 @@ namespace detail {
 
 using Json = nlohmann::json;
 
-inline constexpr std::int64_t json_version = 1;
+/// The version that is written for a format. Every earlier one is read.
+inline std::int64_t json_version(std::string_view format) {
+  return format == "mobius.plan" ? 2 : 1;
+}
 
 /// What is wrong with a file. Its name is added where the reading began.
 [[noreturn]] inline void throw_damaged(const std::string& cause) {
@@ -198,10 +201,11 @@ inline void require_envelope(const Field& root, std::string_view kind) {
     throw_damaged("its format is \"" + excerpt(format) + "\", so it is not a mobius file");
   }
   const std::int64_t version = root.at("version").count();
-  if (version != json_version) {
-    throw_damaged("it has version " + std::to_string(version) + ", and this mobius reads version " +
-                  std::to_string(json_version) +
-                  (version > json_version ? "; use a newer mobius" : ""));
+  const std::int64_t newest = json_version(format);
+  if (version < 1 || version > newest) {
+    throw_damaged("it has version " + std::to_string(version) +
+                  ", and this mobius writes version " + std::to_string(newest) +
+                  (version > newest ? "; use a newer mobius" : ""));
   }
   if (!kind.empty() && format.substr(prefix.size()) != kind) {
     throw_damaged("it holds a " + excerpt(format) + ", not a mobius." + std::string(kind));

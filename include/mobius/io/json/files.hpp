@@ -33,8 +33,9 @@ inline FeatureNames read_names(const Field& root) {
 template <Savable T>
 std::string json_text(const T& value, const FeatureNames& names = {}) {
   detail::Json document;
-  document["format"] = std::string("mobius.") + detail::Codec<T>::kind;
-  document["version"] = detail::json_version;
+  const std::string format = std::string("mobius.") + detail::Codec<T>::kind;
+  document["format"] = format;
+  document["version"] = detail::json_version(format);
   detail::Codec<T>::write(value, document);
   detail::require_one_each("names", names.size(), document["n"].get<std::size_t>());
   if (!names.empty()) document["names"] = names;
