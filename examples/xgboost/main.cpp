@@ -2,6 +2,7 @@
 #include <getopt.h>
 
 #include <array>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
@@ -11,6 +12,8 @@
 #include <span>
 #include <stdexcept>
 #include <string>
+#include <string_view>
+#include <system_error>
 #include <vector>
 
 #include <nlohmann/json.hpp>
@@ -27,12 +30,15 @@ namespace {
 constexpr const char* usage = R"(usage: ./dev example xgboost <model> <rows.csv> [options]
 
 Explains the model's margin (log-odds, for a classifier) on one row. The file has a header; a model
-that knows its feature names picks its columns by name. Empty cells are missing values.
+that knows its feature names picks its columns by name. Empty cells are missing values, and
+categorical columns hold the labels that the model was trained on.
 
   --row <i>            the row to explain, from 0 (default 0)
   --background <csv>   the rows that absent features are averaged over (default: all of rows.csv)
   --output <k>         the class or target, from 0; needed if the model has several
   --budget <queries>   the most masks to ask for; each costs one prediction a background row
+  --missing <number>   the `missing` that the model was trained with; its file does not record it
+  --codes              categorical columns hold the model's codes 0, 1, ... in place of labels
   --json               print the status, the queries and the Shapley values as JSON
 )";
 
@@ -43,15 +49,26 @@ struct Arguments {
   std::optional<std::string> background;
   std::optional<std::string> output;
   std::optional<std::int64_t> budget;
+  float missing = example::missing_value;
+  bool codes = false;
   bool json = false;
   bool help = false;
 };
 
+float parse_number(const std::string& what, std::string_view text) {
+  float number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc{} && end == text.data() + text.size()) return number;
+  throw std::invalid_argument(what + " must be a number, not \"" + std::string(text) + "\"");
+}
+
 Arguments parse_arguments(int argc, char** argv) {
-  constexpr std::array<option, 7> options{{{"row", required_argument, nullptr, 'r'},
+  constexpr std::array<option, 9> options{{{"row", required_argument, nullptr, 'r'},
                                            {"background", required_argument, nullptr, 'g'},
                                            {"output", required_argument, nullptr, 'o'},
                                            {"budget", required_argument, nullptr, 'b'},
+                                           {"missing", required_argument, nullptr, 'm'},
+                                           {"codes", no_argument, nullptr, 'c'},
                                            {"json", no_argument, nullptr, 'j'},
                                            {"help", no_argument, nullptr, 'h'},
                                            {}}};
@@ -69,6 +86,12 @@ Arguments parse_arguments(int argc, char** argv) {
         break;
       case 'b':
         arguments.budget = example::parse_index("--budget", optarg, mobius::limits::queries + 1);
+        break;
+      case 'm':
+        arguments.missing = parse_number("--missing", optarg);
+        break;
+      case 'c':
+        arguments.codes = true;
         break;
       case 'j':
         arguments.json = true;
@@ -97,10 +120,27 @@ std::vector<std::string> feature_names(const example::Booster& booster, const st
   return names;
 }
 
+std::vector<example::Column> columns_to_read(std::vector<example::Column> columns, bool codes) {
+  for (example::Column& column : columns) {
+    if (codes) {
+      column = {.name = column.name, .categorical = column.categorical};
+    } else if (column.categorical && column.numbers.empty() && column.words.empty()) {
+      throw std::invalid_argument("the column \"" + column.name +
+                                  "\" is categorical, and the model does not record its labels; "
+                                  "write its codes (pandas: .cat.codes) and pass --codes");
+    }
+  }
+  return columns;
+}
+
 void explain(const Arguments& arguments) {
   const example::Booster booster(arguments.model);
   const std::vector<std::string> names = feature_names(booster, arguments.rows);
-  const auto rows = example::read_rows(arguments.rows, names);
+  const auto columns = columns_to_read(booster.columns(names), arguments.codes);
+  const auto read = [&](const std::string& path) {
+    return example::read_rows(path, columns, arguments.missing);
+  };
+  const auto rows = read(arguments.rows);
   const auto& row = rows[example::parse_index("--row", arguments.row, rows.size())];
 
   const std::size_t outputs = booster.margins(row).size();
@@ -115,7 +155,7 @@ void explain(const Arguments& arguments) {
     for (std::size_t i = 0; i < out.size(); ++i) out[i] = margins[i * outputs + output];
   };
   const auto f = mobius::background_masker(
-      predict, row, arguments.background ? example::read_rows(*arguments.background, names) : rows,
+      predict, row, arguments.background ? read(*arguments.background) : rows,
       {.max_inputs = 4096});
   const mobius::Result result =
       mobius::transform(f, f.n(), mobius::Search{},
