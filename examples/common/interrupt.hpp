@@ -1,4 +1,5 @@
-// Lets Ctrl-C end a run with the best result so far. A second Ctrl-C ends the program.
+// Lets Ctrl-C end a run with the best result so far, and likewise SIGTERM and SIGUSR1, which mpirun
+// and job schedulers send. A second signal of the same kind ends the program.
 #pragma once
 
 #include <csignal>
@@ -13,12 +14,18 @@ inline volatile std::sig_atomic_t& interrupted() {
   return flag;
 }
 
+inline void catch_interrupts() {
+  for (const int kind : {SIGINT, SIGTERM, SIGUSR1}) {
+    static_cast<void>(std::signal(kind, [](int caught) {
+      interrupted() = 1;
+      static_cast<void>(std::signal(caught, SIG_DFL));
+    }));
+  }
+}
+
 /// For Options::progress.
 inline std::function<mobius::Action(const mobius::Progress&)> bar_until_interrupt() {
-  static_cast<void>(std::signal(SIGINT, [](int) {
-    interrupted() = 1;
-    static_cast<void>(std::signal(SIGINT, SIG_DFL));
-  }));
+  catch_interrupts();
   return [bar = mobius::progress_bar()](const mobius::Progress& progress) {
     bar(progress);
     return interrupted() != 0 ? mobius::Action::stop : mobius::Action::proceed;

@@ -60,13 +60,15 @@ void explain(World world) {
       spread, n, {.max_batch = 256 * world.size, .progress = example::bar_until_interrupt()});
   announce(0);
   std::cout << "On " << world.size << " ranks:\n"
-            << mobius::summary(result, {.names = model.names}) << '\n';
+            << mobius::summary(result, {.names = model.names}) << '\n'
+            << std::flush;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
+  example::catch_interrupts();  // on every rank, since the others must serve rank 0 to the end
   World world;
   MPI_Comm_rank(MPI_COMM_WORLD, &world.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world.size);
