@@ -43,7 +43,8 @@ mobius::Result full_result() {
           "Say \"more\".\n",
           {2, 8},
           std::vector(9, 0.5),
-          std::vector(9, HUGE_VAL)};
+          std::vector(9, HUGE_VAL),
+          0.004};
 }
 
 template <class T>

@@ -114,7 +114,7 @@ inline Result decode_answers(Oracle& oracle, const Peeling& method, const Design
 
 MOBIUS_ENTRY std::shared_ptr<const Design> choose_design(std::size_t n, const Peeling& method,
                                                          const Options& options) {
-  const Layout layout = choose_layout(static_cast<std::int64_t>(n), method, options.budget);
+  const Layout layout = choose_layout(static_cast<std::int64_t>(n), method, options);
   return layout.dense ? nullptr : std::make_shared<const Design>(n, layout, options);
 }
 
@@ -135,7 +135,7 @@ MOBIUS_ENTRY Result decode_plan(Oracle& oracle, const Peeling& method, const Des
 MOBIUS_ENTRY Result run(Oracle& oracle, const Peeling& method) {
   smt::validate(method);
   const smt::Layout layout =
-      smt::choose_layout(static_cast<std::int64_t>(oracle.n()), method, oracle.options().budget);
+      smt::choose_layout(static_cast<std::int64_t>(oracle.n()), method, oracle.options());
   smt::require_budget_for(oracle, layout);
   if (layout.dense) {
     Result result = run(oracle, Dense{});
