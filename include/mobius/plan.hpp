@@ -158,7 +158,8 @@ inline Result decode_answered(const Plan& plan, const Samples& samples, const Lo
     Result result = decode_design(plan, *hints, lookup, answered);
     if (complete || result.status == Status::exact || result.r2 > 0) return result;
   } else if (method == nullptr && complete) {
-    Result result = transform(lookup, plan.n, Dense{}, plan.options);
+    // No budget, so no room to probe for noise: a lookup would repeat its answers.
+    Result result = transform(lookup, plan.n, Dense{}, {.tolerance = plan.options.tolerance});
     if (hints != nullptr) result.method = Method::peeling;
     return result;
   }

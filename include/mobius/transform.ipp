@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include <mobius/query/check.hpp>
 
@@ -82,9 +81,7 @@ inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report)
 /// Noise gives nearly every set a term, so only then are answers spent on looking for it.
 inline bool shows_noise(Oracle& oracle, const Result& dense) {
   if (2 * dense.spectrum.size() <= std::size_t{1} << oracle.n()) return false;
-  std::vector<Mask> masks{Mask::full(oracle.n()), Mask(oracle.n())};
-  masks.resize(static_cast<std::size_t>(std::min<std::int64_t>(oracle.remaining(), 2)));
-  oracle.ask_again(masks);
+  repeat_the_ends(oracle);
   return oracle.noise() > oracle.precision().loose();
 }
 

@@ -74,7 +74,7 @@ TEST_CASE("A wrong term vanishes once the term inside it is found") {
   findings.accept(pair, {0, 1});
   CHECK(findings.open(other));
   findings.accept(single, {0});
-  CHECK(findings.open_count() == 0);
+  CHECK(findings.missed_count() == 0);
   CHECK(findings.term_count() == 1);
   CHECK(findings.spectrum().coefficient({0}) == 3);
 }

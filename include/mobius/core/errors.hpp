@@ -10,7 +10,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// f returned NaN or infinity, or left an answer unwritten.
+/// f returned NaN or infinity, left an answer unwritten, or gave values too large to subtract.
 class AnswerError : public Error {
  public:
   using Error::Error;

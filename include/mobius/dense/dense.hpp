@@ -19,6 +19,9 @@ namespace detail {
 MOBIUS_ENTRY Result transform_table(std::span<const double> table, std::size_t n,
                                     const Precision& precision, std::optional<double> tolerance);
 
+/// Asks the full and the empty mask again, as far as the budget allows, to see whether f is noisy.
+MOBIUS_ENTRY void repeat_the_ends(Oracle& oracle);
+
 MOBIUS_ENTRY Result ask_whole_table(Oracle& oracle);
 
 MOBIUS_ENTRY Result run(Oracle& oracle, const Dense& method);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -54,9 +55,41 @@ inline std::size_t count_unions(const Sweep& sweep, std::size_t masks) {
   return unions;
 }
 
+/// Whether the terms that only `fine` has take up a good part of those places.
+inline bool fills_unions(const Sweep& fine, const Sweep& coarse) {
+  return 4 * fine.terms.size() >=
+         3 * coarse.terms.size() + count_unions(coarse, fine.fitted.size());
+}
+
+/// Half precision leaves little room between its rounding and the terms, so this takes small steps
+/// from half an ulp, to the first tolerance that has a gap above it.
+inline std::optional<Sweep> sweep_past_half_rounding(std::span<const double> table,
+                                                     const Precision& precision) {
+  constexpr double step = 1.25;
+  constexpr int most_steps = 16;  // to 18 ulps, for errors that gather in some twenty terms
+  double tolerance = precision.ulp() / 2;
+  for (int i = 0; i < most_steps; ++i) {
+    tolerance *= step;
+    Sweep sweep = sweep_table(table, tolerance);
+    // If all answers end at one place, so do all terms, and a gap has to reach the next value.
+    const double reach = precision.looks_half() ? 0 : tolerance + precision.ulp();
+    if (terms_up_to(sweep, std::max(1.5 * tolerance, reach)) == 0) return sweep;
+  }
+  return std::nullopt;
+}
+
 inline Sweep sweep_at_inferred_tolerance(std::span<const double> table,
                                          const Precision& precision) {
   Sweep fine = sweep_past_rounding(table, precision.finest(), precision);
+  if (precision.may_be_half()) {
+    std::optional<Sweep> coarse = sweep_past_half_rounding(table, precision);
+    // Where the digits leave doubt, rounding must explain nearly all terms.
+    const std::size_t least_ratio = precision.looks_half() ? 2 : 8;
+    const bool rounding = coarse && coarse->terms.size() > 1 &&
+                          fine.terms.size() >= least_ratio * coarse->terms.size() &&
+                          (precision.looks_half() || fills_unions(fine, *coarse));
+    return rounding ? *std::move(coarse) : std::move(fine);
+  }
   // Averaged single precision does not show in the bits. A few tiny terms are taken as real.
   constexpr std::size_t least_hidden_rounding_terms = 12;
   const std::size_t least_tiny = precision.looks_single() ? 1 : least_hidden_rounding_terms;
@@ -72,8 +105,7 @@ inline Sweep sweep_at_inferred_tolerance(std::span<const double> table,
   } else {
     // The terms of a smooth function fade without a gap, and real tiny terms fill few unions.
     const bool gap = 20 * faint <= coarse.terms.size();
-    rounding = gap && 4 * fine.terms.size() >=
-                          3 * coarse.terms.size() + count_unions(coarse, table.size());
+    rounding = gap && fills_unions(fine, coarse);
   }
   return rounding ? std::move(coarse) : std::move(fine);
 }

@@ -52,7 +52,11 @@ inline void pronounce(Result& result, std::optional<double> miss_rate, const Pre
   const bool exact = miss_rate && !blunt && noise <= result.tolerance;
   result.status = exact ? Status::exact : Status::approximate;
   result.miss_rate = exact ? *miss_rate : 1;
-  if (blunt) result.advice = "The tolerance rivals the spread of f and may hide terms. Lower it.";
+  if (!blunt) return;
+  result.advice = precision.looks_rounded() && !precision.given()
+                      ? "f is rounded so coarsely that terms may hide in the rounding. Compute it "
+                        "in higher precision."
+                      : "The tolerance rivals the spread of f and may hide terms. Lower it.";
 }
 
 /// The share of masks that `clean` random checks all miss with the chance given to the run's

@@ -189,6 +189,14 @@ class Candidates {
     }
   }
 
+  /// Rounding gathers on large masks, which can then hold a faint term and still look reproduced.
+  [[nodiscard]] bool would_show(std::size_t id) const {
+    constexpr double plain_to_see = 1024;  // tolerances; saves the exact test in double precision
+    const double size = std::abs(residual_);
+    return size > plain_to_see * findings_->tolerance() ||
+           size > findings_->tolerance(findings_->residual(id));
+  }
+
   /// Notes an answer whose mask holds the child and `extra` more features.
   void count(Child& child, std::size_t id, std::size_t extra) const {
     constexpr std::size_t tight = 3;
@@ -200,7 +208,7 @@ class Candidates {
       traits.alike += (alike_[id / 64] & bit_at(id)) != 0 ? 1 : 0;
     } else if (extra > 0 && findings_->is_anchor(id)) {
       ++traits.anchors;
-    } else {
+    } else if (extra == 0 || would_show(id)) {
       ++traits.closed[(extra > tight ? 1U : 0U) + (extra > loose ? 1U : 0U)];
       child.possible = extra > 0 && traits.closed_count() < (priors_->one_sign() ? 1 : most_closed);
     }

@@ -22,8 +22,9 @@ struct Estimate {
   double value = 0;
   std::array<float, simulations> errors{};
 
-  static Estimate of_answer(double value, std::size_t id) {
-    constexpr float step = 1 / 73.9F;  // gives a uniform byte the variance 1
+  static Estimate of_answer(double value, std::size_t id, double size_of_error = 1) {
+    constexpr double deviation_of_byte = 73.9;
+    const auto step = static_cast<float>(size_of_error / deviation_of_byte);
     Estimate answer{.value = value};
     const std::uint64_t bytes = mix(id + golden_gamma);
     for (std::size_t k = 0; k < simulations; ++k) {

@@ -32,6 +32,9 @@ struct FoundTerm {
   bool alive = false;  ///< false once its value has returned to 0
 };
 
+/// In half precision, the largest answer is given this many times the error of the smallest.
+inline constexpr double half_error_range = 64;
+
 class Findings {
  public:
   explicit Findings(Oracle& oracle) : oracle_(&oracle), masks_(oracle.n()) {}
@@ -67,7 +70,11 @@ class Findings {
   /// An answer is open while the terms found do not reproduce it.
   [[nodiscard]] bool open(std::size_t id) const { return (open_[id / 64] & bit_at(id)) != 0; }
   [[nodiscard]] std::span<const std::uint64_t> open_words() const { return open_; }
-  [[nodiscard]] std::size_t open_count() const { return open_count_; }
+
+  /// An open answer is worth a hunt if it is off by more than the margin, in units of its
+  /// tolerance. Terms that have sunk into the rounding add up, and leave no single one to find.
+  [[nodiscard]] bool missed(std::size_t id) const { return answers_[id].missed; }
+  [[nodiscard]] std::size_t missed_count() const { return missed_count_; }
 
   /// Dead terms keep their places, so that positions are stable.
   [[nodiscard]] std::span<const FoundTerm> terms() const { return terms_; }
@@ -116,7 +123,7 @@ class Findings {
     open_.resize(masks_.words());
     for (std::size_t i = 0; i < values.size(); ++i) {
       answers_.push_back({.value = values[i], .size = masks[i].count()});
-      residuals_.push_back(Estimate::of_answer(values[i], first + i));
+      residuals_.push_back(Estimate::of_answer(values[i], first + i, size_of_error(values[i])));
     }
     for (const FoundTerm& term : terms_) {
       if (!term.alive) continue;
@@ -150,8 +157,10 @@ class Findings {
   }
 
   /// Drops the terms that the new tolerance counts as rounding, and judges every answer anew.
-  void set_tolerance(double tolerance) {
+  void set_tolerance(double tolerance, double margin = 1) {
     tolerance_ = tolerance;
+    margin_ = margin;
+    overlooked_ = 0;
     for (FoundTerm& term : terms_) {
       if (term.alive && negligible(term.estimate)) change(term, term.estimate.negated(), false);
     }
@@ -159,8 +168,20 @@ class Findings {
     solve_disturbed();
   }
 
-  /// The answers that have opened since the last call. Some may have closed again.
-  std::vector<std::size_t> take_opened() { return std::exchange(opened_, {}); }
+  /// The tolerance that the answers need, which exceeds one answer's where errors add up.
+  [[nodiscard]] double tolerance_used() const {
+    double largest = tolerance_;
+    for (std::size_t id = 0; id < size(); ++id) {
+      if (!missed(id)) largest = std::max(largest, std::abs(residuals_[id].value));
+    }
+    return largest;
+  }
+
+  /// From now on, no residual up to this size is missed, until the tolerance changes.
+  void overlook(double size) { overlooked_ = size; }
+
+  /// The answers that have come to be missed since the last call. Some may no longer be.
+  std::vector<std::size_t> take_missed() { return std::exchange(newly_missed_, {}); }
 
   [[nodiscard]] Spectrum spectrum() const {
     Spectrum found(n());
@@ -177,7 +198,15 @@ class Findings {
     double value = 0;
     std::size_t size = 0;
     std::size_t term = none;  // the one that it anchors
+    bool missed = false;
   };
+
+  /// Half precision is too coarse to give small answers the error of the largest.
+  [[nodiscard]] double size_of_error(double value) const {
+    const Precision& precision = oracle_->precision();
+    if (value == 0 || !precision.fits_half() || oracle_->options().tolerance) return 1;
+    return std::max(1.0, half_error_range * std::abs(value) / precision.magnitude());
+  }
 
   /// Stricter than the test for an open answer, so that dropping a term never opens its anchor.
   [[nodiscard]] bool negligible(const Estimate& estimate) const {
@@ -196,10 +225,16 @@ class Findings {
 
   void review(std::size_t id) {
     const bool now_open = !is_zero(residuals_[id]);
-    if (now_open == open(id)) return;
-    open_[id / 64] ^= bit_at(id);
-    open_count_ = now_open ? open_count_ + 1 : open_count_ - 1;
-    if (now_open) (is_anchor(id) ? disturbed_ : opened_).push_back(id);
+    if (now_open != open(id)) {
+      open_[id / 64] ^= bit_at(id);
+      if (now_open && is_anchor(id)) disturbed_.push_back(id);
+    }
+    const double size = std::abs(residuals_[id].value);
+    const bool now_missed = now_open && size > overlooked_ &&
+                            (margin_ == 1 || size > margin_ * tolerance(residuals_[id]));
+    if (std::exchange(answers_[id].missed, now_missed) == now_missed) return;
+    missed_count_ = now_missed ? missed_count_ + 1 : missed_count_ - 1;
+    if (now_missed && !is_anchor(id)) newly_missed_.push_back(id);
   }
 
   void change(FoundTerm& term, Estimate step, bool alive) {
@@ -207,6 +242,7 @@ class Findings {
     term.alive = alive;
     ++changes_;
     term.estimate.subtract(step.negated());
+    require_no_overflow(term.estimate.value);
     masks_.for_each_containing(term.features, 0, [&](std::size_t id) {
       residuals_[id].subtract(step);
       review(id);
@@ -234,6 +270,8 @@ class Findings {
 
   Oracle* oracle_;
   double tolerance_ = 0;
+  double margin_ = 1;
+  double overlooked_ = 0;
   std::size_t rounds_ = 0;
   FingerprintSet keys_;
   std::vector<Mask> requests_;
@@ -241,8 +279,8 @@ class Findings {
   std::vector<Answer> answers_;
   std::vector<Estimate> residuals_;
   std::vector<std::uint64_t> open_;
-  std::size_t open_count_ = 0;
-  std::vector<std::size_t> opened_;
+  std::size_t missed_count_ = 0;
+  std::vector<std::size_t> newly_missed_;
   std::vector<std::size_t> disturbed_;  // open anchors
   std::vector<FoundTerm> terms_;
   HashIndex places_;

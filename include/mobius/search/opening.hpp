@@ -22,9 +22,16 @@ class Opening {
   Opening(Findings& findings, Random& random) : findings_(&findings), random_(&random) {}
 
   [[nodiscard]] bool finished() const { return finished_; }
-  /// The pairs and triples of influential features that were asked, and the terms among them.
-  [[nodiscard]] std::int64_t sets() const { return sets_; }
-  [[nodiscard]] std::int64_t interacting() const { return interacting_; }
+
+  /// Whether at least three pairs and triples were asked, all are terms, and most are beyond any
+  /// rounding, which touches them all too.
+  [[nodiscard]] bool looks_dense() const {
+    const double rounding = findings_->oracle().precision().loose();
+    const auto beyond =
+        std::ranges::count_if(interactions_, [&](double size) { return size > rounding; });
+    return finished_ && sets_ >= 3 && interactions_.size() == sets_ &&
+           2 * static_cast<std::size_t>(beyond) > sets_;
+  }
 
   /// The density of the first mask of the chain that has a residual; 0 if there was no chain.
   [[nodiscard]] double first_open_density() const {
@@ -42,18 +49,20 @@ class Opening {
     for (const auto& [id, features] : asked_) {
       if (!findings_->answered(id)) break;
       const bool is_term = findings_->open(id);
+      if (is_term && features.size() > 1) {
+        interactions_.push_back(std::abs(findings_->residual(id).value));
+      }
       if (is_term) findings_->accept(id, features);
       if (is_term && features.size() == 1 && influential_.size() < most_influential) {
         influential_.push_back(features.front());
       }
       sets_ += features.size() > 1 ? 1 : 0;
-      interacting_ += features.size() > 1 && is_term ? 1 : 0;
     }
     asked_.clear();
     const bool needs_ladder =
         influential_.empty() && ladder_.empty() && findings_->n() > most_singles;
-    finished_ =
-        !needs_ladder && (degree_ == 3 || influential_.size() <= degree_ || interacting_ < sets_);
+    finished_ = !needs_ladder &&
+                (degree_ == 3 || influential_.size() <= degree_ || interactions_.size() < sets_);
   }
 
   void advance() {
@@ -104,8 +113,8 @@ class Opening {
   std::vector<Asked> asked_;
   Features influential_;
   std::vector<std::size_t> ladder_;
-  std::int64_t sets_ = 0;
-  std::int64_t interacting_ = 0;
+  std::size_t sets_ = 0;  // the pairs and triples of influential features that were asked
+  std::vector<double> interactions_;  // the sizes of the terms among them
   bool finished_ = false;
 };
 

@@ -28,6 +28,12 @@ class Priors {
     for (; seen_ < findings_->terms().size(); ++seen_) learn(findings_->terms()[seen_]);
   }
 
+  /// Starts again from the terms that are alive.
+  void relearn() {
+    *this = Priors(*findings_);
+    update();
+  }
+
   /// The number of terms that have the feature.
   [[nodiscard]] int popularity(int feature) const {
     return popularity_[static_cast<std::size_t>(feature)];
@@ -108,10 +114,10 @@ class Priors {
   void learn(const FoundTerm& term) {
     const Features& features = term.features;
     signatures_.push_back(signature(features));
-    if (features.empty()) return;
+    if (features.empty() || !term.alive) return;
     constexpr double memory = 32;  // terms; the degree rises as the search goes on
     mean_degree_ += (static_cast<double>(features.size()) - mean_degree_) /
-                    std::clamp(static_cast<double>(seen_), 1.0, memory);
+                    std::min(static_cast<double>(++learnt_), memory);
     singles_ += features.size() == 1 ? 1 : 0;
     (term.estimate.value < 0 ? some_negative_ : some_positive_) = true;
     int rarest = features.front();
@@ -147,6 +153,7 @@ class Priors {
 
   const Findings* findings_;
   std::size_t seen_ = 0;
+  std::size_t learnt_ = 0;  // of those, the ones that were alive and not the constant
   std::vector<int> popularity_;
   std::size_t used_ = 0;       // features in at least one term
   std::size_t used_once_ = 0;  // features in exactly one

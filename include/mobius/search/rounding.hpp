@@ -17,7 +17,7 @@ namespace mobius::detail::searching {
 
 class Rounding {
  public:
-  Rounding(Findings& findings, const Priors& priors) : findings_(&findings), priors_(&priors) {}
+  Rounding(Findings& findings, Priors& priors) : findings_(&findings), priors_(&priors) {}
 
   /// Whether answers to one mask differ by more than single precision explains.
   [[nodiscard]] bool noisy() const {
@@ -37,19 +37,38 @@ class Rounding {
     // Judging every answer anew takes time, so small drifts are let pass.
     const double wanted = wanted_tolerance();
     const double present = findings_->tolerance();
-    if (wanted > 1.25 * present || wanted < 0.8 * present) findings_->set_tolerance(wanted);
+    if (wanted > 1.25 * present || wanted < 0.8 * present) {
+      const std::size_t terms = findings_->term_count();
+      findings_->set_tolerance(wanted, coarse() ? coarse_margin : 1);
+      if (findings_->term_count() < terms) priors_->relearn();
+    }
   }
 
  private:
   /// Sums over a thousand trees in single precision need about this much.
   static constexpr double most_widening = 16;
+  /// Where digits are scarce, the tolerance is this many ulps, which is 5 deviations of a sum of
+  /// answers in place of 14; and a hunt needs this margin beyond it.
+  static constexpr double coarse_ulps = 3;
+  static constexpr double coarse_margin = 1.5;
 
   [[nodiscard]] const Precision& precision() const { return findings_->oracle().precision(); }
-  [[nodiscard]] bool single() const { return hidden_single_ || precision().looks_single(); }
+  [[nodiscard]] bool single() const { return hidden_single_ || precision().looks_rounded(); }
+
+  /// Whether f spans so few of its last places that real terms sink into the rounding.
+  [[nodiscard]] bool coarse() const {
+    constexpr double plenty = 0x1p17;  // ulps in the spread of f
+    return precision().looks_rounded() && !findings_->oracle().options().tolerance && !noisy() &&
+           precision().spread() < plenty * precision().ulp();
+  }
 
   [[nodiscard]] double wanted_tolerance() const {
     const Oracle& oracle = findings_->oracle();
     if (oracle.options().tolerance && !noisy()) return *oracle.options().tolerance;
+    if (coarse()) {
+      return widening_ * coarse_ulps * precision().ulp() /
+             (precision().looks_half() ? half_error_range : 1);
+    }
     constexpr double deviations = 14;  // as for rounding
     const double level = single() || oracle.noise() > precision().finest() ? precision().loose()
                                                                            : precision().finest();
@@ -59,7 +78,9 @@ class Rounding {
   /// Leaving double precision can hide real terms, so it takes far more evidence than widening.
   [[nodiscard]] bool too_many_suspects() const {
     const std::size_t terms = findings_->term_count();
-    return single() ? suspects_ >= 4 + terms / 64 : suspects_ >= 12 && suspects_ >= terms / 3;
+    // Where terms sink, many real ones are faint too, and widening would only sink more of them.
+    const std::size_t one_in = coarse() ? 8 : 64;
+    return single() ? suspects_ >= 4 + terms / one_in : suspects_ >= 12 && suspects_ >= terms / 3;
   }
 
   [[nodiscard]] bool faint(const FoundTerm& term) const {
@@ -83,7 +104,7 @@ class Rounding {
   }
 
   Findings* findings_;
-  const Priors* priors_;
+  Priors* priors_;
   std::size_t seen_ = 0;
   std::size_t suspects_ = 0;
   bool hidden_single_ = false;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <mobius/core/limits.hpp>
+#include <mobius/dense/dense.hpp>
 #include <mobius/search/searcher.hpp>
 
 namespace mobius::detail {
@@ -19,7 +20,13 @@ MOBIUS_ENTRY Result search(Oracle& oracle, const KeepGoing& keep_going, const Se
   require_between("Search::max_terms", method.max_terms, 1, limits::terms);
   oracle.bound_by(search_bound(oracle.n()));
   oracle.charge_earlier_answers();
-  return searching::Searcher(oracle, static_cast<std::size_t>(method.max_terms)).run(keep_going);
+  Result result =
+      searching::Searcher(oracle, static_cast<std::size_t>(method.max_terms)).run(keep_going);
+  if (result.miss_rate > 0) return result;
+  // It has asked every mask, and a whole table tells more of rounding and noise, at no cost.
+  result = ask_whole_table(oracle);
+  result.method = Method::search;
+  return result;
 }
 
 }  // namespace mobius::detail

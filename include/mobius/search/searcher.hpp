@@ -129,31 +129,21 @@ class Searcher {
 
   [[nodiscard]] SearchReport report() const {
     constexpr double queries_per_term = 5;  // about what tree models take, the cheapest kind
-    const bool checking = checking_ && findings_.open_count() == 0;
+    const bool checking = checking_ && findings_.missed_count() == 0;
     const double unfound = gauge_.terms() - static_cast<double>(findings_.term_count());
     const double missing = checking ? 0 : std::max(strategy_.missing_terms(), unfound);
     const double remaining = queries_per_term * missing + static_cast<double>(verifier_.due());
     return {.queries = oracle_->queries(),
             .terms = static_cast<std::int64_t>(findings_.term_count()),
             .noisy = rounding_.noisy(),
-            .dense = opening_.finished() && opening_.sets() >= 3 &&
-                     opening_.interacting() == opening_.sets(),
+            .dense = opening_.looks_dense(),
             .least_remaining =
                 std::min(oracle_->unasked(), static_cast<std::int64_t>(std::min(remaining, 1e18))),
             .checking = checking};
   }
 
-  /// The tolerance that the answers needed, which exceeds one answer's where errors add up.
-  [[nodiscard]] double tolerance_used() const {
-    double largest = findings_.tolerance();
-    for (std::size_t id = 0; id < findings_.size(); ++id) {
-      if (!findings_.open(id)) largest = std::max(largest, std::abs(findings_.residual(id).value));
-    }
-    return largest;
-  }
-
   Result finish() {
-    if (findings_.open_count() > 0 || rounding_.noisy()) return give_up();
+    if (findings_.missed_count() > 0 || rounding_.noisy()) return give_up();
     // The latest answers are the checks, or else all that there are.
     std::vector<double> values;
     std::vector<double> predictions;
@@ -161,7 +151,7 @@ class Searcher {
       values.push_back(findings_.answer(id));
       predictions.push_back(findings_.answer(id) - findings_.residual(id).value);
     }
-    const double tolerance = tolerance_used();
+    const double tolerance = findings_.tolerance_used();
     return verifier_.conclude(Method::search, findings_.spectrum(), {tolerance, true},
                               r_squared(values, predictions, tolerance));
   }
@@ -175,7 +165,7 @@ class Searcher {
         values.push_back(*value);
       }
     }
-    const double tolerance = tolerance_used();
+    const double tolerance = findings_.tolerance_used();
     Salvage best =
         salvage(findings_.spectrum(), masks, values, oracle_->precision().spread(), tolerance);
     Result result =

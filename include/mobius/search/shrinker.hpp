@@ -73,7 +73,7 @@ class Shrinker {
       continue_hunts();
       start_hunts();
       probe();
-    } while (findings_->waiting() == 0 && (findings_->open_count() > 0 || !probes_.empty()));
+    } while (findings_->waiting() == 0 && (findings_->missed_count() > 0 || !probes_.empty()));
   }
 
   /// Once probes have run dry, keeps scarce rounds wide with denser ones.
@@ -104,7 +104,10 @@ class Shrinker {
   /// Whether a running hunt is after a term that this mask holds as well.
   [[nodiscard]] bool duplicates_a_hunt(std::size_t id) const {
     const Estimate& residual = findings_->residual(id);
-    const double slack = 2 * findings_->tolerance(residual);
+    // Where rounding leaves a residual few digits, different terms often agree in them.
+    constexpr double least_resolution = 1024;
+    const double slack =
+        std::min(2 * findings_->tolerance(residual), std::abs(residual.value) / least_resolution);
     return some(hunts_, [&](const Hunt& hunt) {
       const double gap = std::abs(findings_->residual(hunt.id()).value) - std::abs(residual.value);
       return (std::abs(gap) <= slack && priors_->distinctive(residual.value)) ||
@@ -114,7 +117,7 @@ class Shrinker {
 
   /// From the smallest open masks. Those far larger than a probe can wait: they hold many terms.
   void start_hunts() {
-    for (const std::size_t id : findings_->take_opened()) enqueue(id);
+    for (const std::size_t id : findings_->take_missed()) enqueue(id);
     const auto n = static_cast<double>(findings_->n());
     constexpr double leeway = 1.5;
     const double largest = probes_ran_dry() ? n : leeway * density_ * n + 3;
@@ -126,12 +129,12 @@ class Shrinker {
         std::pop_heap(queue_.begin(), queue_.end(), std::greater<>());
         queue_.pop_back();
       }
-      if (!findings_->open(id)) continue;
+      if (!findings_->missed(id)) continue;
       if (!duplicates_a_hunt(id)) {
         Hunt hunt = hunt_from(id);
         if (hunt.advance()) hunts_.push_back(std::move(hunt));
       }
-      if (findings_->open(id)) visited.push_back(id);
+      if (findings_->missed(id)) visited.push_back(id);
     }
     for (const std::size_t id : visited) enqueue(id);
   }
@@ -151,8 +154,8 @@ class Shrinker {
     double surplus = 0;
     bool any_open = false;
     for (const std::size_t id : probes_) {
-      surplus += (findings_->open(id) ? 1 : 0) - wanted;
-      any_open = any_open || findings_->open(id);
+      surplus += (findings_->missed(id) ? 1 : 0) - wanted;
+      any_open = any_open || findings_->missed(id);
     }
     dry_probes_ = any_open ? 0 : dry_probes_ + probes_.size();
     const double gain = dry_probes_ >= 8 ? 1.0 : 0.4;

@@ -67,7 +67,7 @@ class Strategy {
     constexpr std::size_t many_open = 256;      // a few leftovers are not worth a second survey
     const std::size_t terms = findings_->terms().size();
     if (exhausted_ || findings_->n() < least_features || priors_->tree_like() ||
-        findings_->open_count() <= (refiner_ ? many_open : 0) ||
+        findings_->missed_count() <= (refiner_ ? many_open : 0) ||
         findings_->size() - answers_before_ < trial + slow * (terms - terms_before_)) {
       return false;
     }
