@@ -1,8 +1,9 @@
 // usage: soak [problems] [first seed]
 //
 // Draws small problems over all methods, awkward values, wrong hints and budgets, and compares each
-// result with Dense. Fails if a run exceeds its budget, miscounts, throws without cause, or is
-// exact and wrong more often than the final check allows.
+// result with Dense. One problem in 25 has 20 to 300 features instead, and a known spectrum. Fails
+// if a run exceeds its budget, miscounts or throws without cause, or if `exact` is wrong more often
+// than it promises.
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -11,25 +12,24 @@
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <mobius/mobius.hpp>
 
 #include "support/data.hpp"
 #include "support/methods.hpp"
+#include "support/models.hpp"
 #include "support/synthetic.hpp"
+#include "support/verdicts.hpp"
 
 namespace {
 
 using mobius::Mask;
 using mobius::Result;
 using mobius::Spectrum;
+using support::pick;
 using support::Random;
-
-template <class T, std::size_t Size>
-T pick(Random& random, const std::array<T, Size>& choices) {
-  return choices[random.below(Size)];
-}
 
 Spectrum draw_spectrum(std::size_t n, Random& random) {
   const std::size_t kind = random.below(5);
@@ -91,9 +91,8 @@ support::NamedMethod draw_method(Random& random) {
   return support::named("Peeling", peeling);
 }
 
-/// The chance that the least number of checks all miss the masks on which `found` is wrong.
-/// Absent if it is wrong on none.
-std::optional<double> miss_chance(const support::Table& f, const Result& found) {
+/// The share of masks, of every size alike, on which `found` is wrong.
+double wrong_share(const support::Table& f, const Result& found) {
   const std::size_t n = f.n();
   const Spectrum truth = mobius::transform(f, n, mobius::Dense{}, {.tolerance = 0}).spectrum;
   std::vector<double> errors(f.values.size());
@@ -113,10 +112,10 @@ std::optional<double> miss_chance(const support::Table& f, const Result& found) 
   for (std::size_t m = 0; m < errors.size(); ++m) {
     if (std::abs(errors[m]) <= allowed) continue;
     const auto present = static_cast<double>(std::popcount(m));
-    hit += std::beta(present + 1, static_cast<double>(n) - present + 1);
+    const double absent = static_cast<double>(n) - present;
+    hit += std::tgamma(present + 1) * std::tgamma(absent + 1) / std::tgamma(present + absent + 2);
   }
-  if (hit == 0) return std::nullopt;
-  return std::pow(std::max(0.0, 1 - hit), mobius::least_checks);
+  return hit;
 }
 
 struct Counts {
@@ -125,6 +124,7 @@ struct Counts {
   int approximate = 0;
   int refused = 0;
   int rare_misses = 0;  ///< exact and wrong, on masks so rare that the check may miss them
+  int understated = 0;  ///< of those, on more masks than the miss rate says
   int faults = 0;
 };
 
@@ -164,15 +164,49 @@ std::string run_problem(std::uint64_t seed, std::map<std::string, Counts>& all_c
     const bool all_fit = std::ssize(f.values) <= options.budget.value_or(0);
     return method.name == "plain" && all_fit ? fault("not exact, though 2^n fits") : "";
   }
-  const std::optional<double> chance = miss_chance(f, result);
-  if (!chance) return "";
+  const double share = wrong_share(f, result);
+  if (share == 0) return "";
   constexpr double least_credible_chance = 1e-6;
-  if (*chance < least_credible_chance) return fault("exact and wrong");
-  std::printf("seed %s: %s at n = %zu missed what its checks miss with chance %.2g\n",
-              std::to_string(seed).c_str(), std::string(to_string(result.method)).c_str(), f.n(),
-              *chance);
+  const double chance = std::pow(std::max(0.0, 1 - share), mobius::least_checks);
+  if (result.miss_rate == 0 || chance < least_credible_chance) return fault("exact and wrong");
   ++counts.rare_misses;
+  counts.understated += share > result.miss_rate ? 1 : 0;
   return "";
+}
+
+support::Model unrelated_terms(std::size_t n, Random& random) {
+  const auto values = static_cast<support::Values>(random.below(3));
+  const std::size_t terms = 1 + random.below(150);
+  const std::size_t degree = 2 + random.below(9);
+  const Spectrum truth = random.below(4) == 0
+                             ? support::any_degree(n, terms, random.bits(), values)
+                             : support::low_degree(n, terms, degree, random.bits(), values);
+  return {n, truth, [truth] { return Spectrum(truth); }};
+}
+
+/// Returns the fault, if there is one.
+std::string run_wide_problem(std::uint64_t seed,
+                             std::map<std::string_view, support::Verdicts>& verdicts) {
+  Random random(seed);
+  const auto n = static_cast<std::size_t>(std::llround(20 * std::pow(15, random.uniform())));
+  const support::Family family = random.below(6) == 0
+                                     ? support::Family{"unrelated terms", unrelated_terms}
+                                     : pick(random, support::families);
+  const support::Model model = family.draw(n, random);
+  // The plain call may end in Fit, which takes far longer, so it gets fewer and smaller runs.
+  const bool plain = random.below(4) == 0;
+  const auto method = plain ? support::plain() : support::named("Search", mobius::Search{});
+  const std::int64_t budget = std::llround(1000 * std::pow(plain ? 8 : 40, random.uniform()));
+  const std::string where = method.name + " at n = " + std::to_string(n) + ": ";
+  std::int64_t calls = 0;
+  try {
+    const Result result = method.run([&](const Mask& mask) { return ++calls, model.f(mask); }, n,
+                                     {.budget = budget, .seed = random.bits()});
+    verdicts[family.name].add(model, result);
+    return calls != result.queries || calls > budget ? where + "budget" : "";
+  } catch (const std::exception& error) {
+    return where + error.what();
+  }
 }
 
 }  // namespace
@@ -181,20 +215,30 @@ int main(int argc, char** argv) {
   const std::uint64_t problems = argc > 1 ? std::stoull(argv[1]) : 100'000;
   const std::uint64_t first = argc > 2 ? std::stoull(argv[2]) : 0;
   std::map<std::string, Counts> counts;
+  std::map<std::string_view, support::Verdicts> verdicts;
   bool failed = false;
   for (std::uint64_t seed = first; seed < first + problems; ++seed) {
-    const std::string fault = run_problem(seed, counts);
+    const std::string fault =
+        seed % 25 == 0 ? run_wide_problem(seed, verdicts) : run_problem(seed, counts);
     static_cast<void>(std::fflush(stdout));
     if (fault.empty()) continue;
     std::printf("seed %s: %s\n", std::to_string(seed).c_str(), fault.c_str());
     failed = true;
   }
-  std::printf(
-      "| method | runs | exact | approximate | budget refused | misses within the rate | faults |\n"
-      "|---|--:|--:|--:|--:|--:|--:|\n");
+  std::puts(
+      "| Method | Runs | Exact | Approximate | Budget refused | Exact, but missed something | "
+      "Past the miss rate | Faults |\n|---|--:|--:|--:|--:|--:|--:|--:|");
   for (const auto& [name, c] : counts) {
-    std::printf("| %s | %d | %d | %d | %d | %d | %d |\n", name.c_str(), c.runs, c.exact,
-                c.approximate, c.refused, c.rare_misses, c.faults);
+    std::printf("| %s | %d | %d | %d | %d | %d | %d | %d |\n", name.c_str(), c.runs, c.exact,
+                c.approximate, c.refused, c.rare_misses, c.understated, c.faults);
+    failed = failed || 20 * c.understated > c.exact;
   }
-  return failed ? 1 : 0;
+  support::Verdicts::print_header();
+  support::Verdicts all;
+  for (const auto& [name, family] : verdicts) {
+    family.print(name);
+    all.add(family);
+  }
+  all.print("all");
+  return failed || !all.meet_targets() ? 1 : 0;
 }

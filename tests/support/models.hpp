@@ -8,7 +8,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <numeric>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -24,6 +23,7 @@
 namespace support {
 
 struct Model {
+  std::size_t n = 0;
   std::function<double(const mobius::Mask&)> f{};
   /// Computed on demand, since it can take longer than a search.
   std::function<mobius::Spectrum()> spectrum{};
@@ -35,7 +35,7 @@ T pick(Random& random, const std::array<T, Size>& choices) {
 }
 
 inline Model model_of(std::size_t n, const Leaves& leaves) {
-  return {leaves, [n, leaves] { return leaves.spectrum(n); }};
+  return {n, leaves, [n, leaves] { return leaves.spectrum(n); }};
 }
 
 /// Up to 16 of the n features, which is few enough to tabulate.
@@ -84,7 +84,7 @@ inline Model rule_list(std::size_t n, Random& random) {
     const auto first = std::ranges::find_if(rules, [&](const Leaf& r) { return r.holds(mask); });
     return first == rules.end() ? 0 : first->value;
   };
-  return {f, [=] {
+  return {n, f, [=] {
             mobius::Spectrum spectrum(n);
             add_tabulated(f, inputs, spectrum);
             return spectrum;
@@ -123,7 +123,7 @@ inline Model relu_network(std::size_t n, Random& random) {
     for (const Unit& unit : units) sum += unit(mask);
     return sum;
   };
-  return {f, [=] {
+  return {n, f, [=] {
             mobius::Spectrum spectrum(n);
             for (const Unit& unit : units) add_tabulated(unit, unit.inputs, spectrum);
             return spectrum;
@@ -164,12 +164,11 @@ inline Model boosted_trees(std::size_t n, Random& random) {
 struct Family {
   std::string_view name;
   Model (*draw)(std::size_t n, Random& random);
-  bool of_trees = false;
 };
 
-inline constexpr std::array<Family, 5> families{{{"deep trees", deep_tree, true},
-                                                 {"forests", random_forest, true},
-                                                 {"boosting", boosted_trees, true},
+inline constexpr std::array<Family, 5> families{{{"deep trees", deep_tree},
+                                                 {"forests", random_forest},
+                                                 {"boosting", boosted_trees},
                                                  {"rule lists", rule_list},
                                                  {"ReLU networks", relu_network}}};
 
