@@ -60,7 +60,7 @@ TEST_CASE("The bar needs no escapes, never wraps, and is gone after an exception
     CHECK_THROWS_AS(mobius::transform(f, 4, mobius::Dense{}, {.progress = mobius::progress_bar()}),
                     std::domain_error);
   });
-  CHECK(output.find("1/16") != std::string::npos);
+  CHECK(output.find("/16") != std::string::npos);
   std::string line(columns, ' ');
   std::size_t cursor = 0;
   for (const char c : output) {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cmath>
 #include <csignal>
+#include <filesystem>
 #include <map>
 #include <numeric>
 #include <stdexcept>
@@ -168,6 +169,21 @@ TEST_CASE("Raising the budget costs at most the difference") {
       CHECK(calls <= budget);
     }
   }
+}
+
+TEST_CASE_METHOD(EveryMethod, "A run at a raised budget resumes to the same bits too") {
+  const support::Function f = function(false);
+  const support::NamedMethod method = support::plain();
+  method.run(f, n, {.budget = 300, .journal = scratch / "unbroken"});
+  std::filesystem::copy_file(scratch / "unbroken", scratch / "broken");
+  const Result whole = method.run(f, n, {.budget = 500, .journal = scratch / "unbroken"});
+  int calls = 0;
+  const auto failing = [&](const Mask& mask) {
+    return ++calls == 100 ? throw std::domain_error("out of credit") : f(mask);
+  };
+  const Options options{.budget = 500, .journal = scratch / "broken"};
+  CHECK_THROWS_AS(method.run(failing, n, options), std::domain_error);
+  CHECK(without_replays(method.run(failing, n, options)) == without_replays(whole));
 }
 
 TEST_CASE("Columns that equal the baseline get exactly 0, and no query") {
