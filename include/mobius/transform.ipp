@@ -73,9 +73,8 @@ inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report)
   if (report.dense) return report.queries < queries_for_doubt(oracle);
   if (report.queries < opening_queries || can_ask_everything(oracle)) return true;
   const std::int64_t kept_for_fit = oracle.options().budget ? 0 : fit_bound;
-  // Fit would also get a journal's unused answers, so those count as room for caution.
-  return report.least_remaining <= oracle.remaining() &&
-         expected_remaining(oracle, report) <= oracle.budget() - oracle.queries() - kept_for_fit;
+  // Not `remaining`: the forecast can overshoot, and a journal's unused answers already serve Fit.
+  return expected_remaining(oracle, report) <= oracle.budget() - oracle.queries() - kept_for_fit;
 }
 
 /// Noise gives nearly every set a term, so only then are answers spent on looking for it.

@@ -156,7 +156,8 @@ TEST_CASE("A larger budget reuses the answers of a smaller one") {
 }
 
 TEST_CASE("Raising the budget costs at most the difference") {
-  const mobius::Spectrum truth = support::low_degree(100, 190, 3, 1);
+  const std::size_t terms = GENERATE(100, 190);
+  const mobius::Spectrum truth = support::low_degree(100, terms, 3, 1);
   std::int64_t calls = 0;
   const auto f = [&](const Mask& mask) { return ++calls, truth(mask); };
   for (const support::NamedMethod& method :
@@ -165,8 +166,9 @@ TEST_CASE("Raising the budget costs at most the difference") {
     const support::Scratch scratch;
     calls = 0;
     for (const std::int64_t budget : {700, 1400}) {
-      method.run(f, 100, {.budget = budget, .journal = scratch / "answers"});
+      const Result result = method.run(f, 100, {.budget = budget, .journal = scratch / "answers"});
       CHECK(calls <= budget);
+      if (terms == 100 && budget == 1400) CHECK(result.status == mobius::Status::exact);
     }
   }
 }
