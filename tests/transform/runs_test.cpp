@@ -19,6 +19,7 @@
 
 #include <mobius/mobius.hpp>
 
+#include "support/compare.hpp"
 #include "support/methods.hpp"
 #include "support/scratch.hpp"
 #include "support/synthetic.hpp"
@@ -156,7 +157,7 @@ TEST_CASE("A larger budget reuses the answers of a smaller one") {
 }
 
 TEST_CASE("Raising the budget costs at most the difference") {
-  const std::size_t terms = GENERATE(100, 190);
+  const std::size_t terms = GENERATE(100, 150);
   const mobius::Spectrum truth = support::low_degree(100, terms, 3, 1);
   std::int64_t calls = 0;
   const auto f = [&](const Mask& mask) { return ++calls, truth(mask); };
@@ -168,7 +169,9 @@ TEST_CASE("Raising the budget costs at most the difference") {
     for (const std::int64_t budget : {700, 1400}) {
       const Result result = method.run(f, 100, {.budget = budget, .journal = scratch / "answers"});
       CHECK(calls <= budget);
-      if (terms == 100 && budget == 1400) CHECK(result.status == mobius::Status::exact);
+      if (budget == 700) continue;
+      CHECK(support::compare(result.spectrum, truth).within(1e-9));
+      if (terms == 100) CHECK(result.status == mobius::Status::exact);
     }
   }
 }

@@ -135,6 +135,11 @@ class Oracle {
     budget_ = std::min(budget_, std::max(most_calls() - probes, queries() + resumption_.unused));
   }
 
+  /// Those that are charged and not yet replayed.
+  [[nodiscard]] std::int64_t unused_earlier_answers() const {
+    return resumption_.charged ? resumption_.unused : 0;
+  }
+
   /// Replays the answers of the journal's earlier runs, as far as the budget allows. For a method
   /// that can use any answer, but would itself ask for other masks. Answers of this same budget are
   /// retraced, which gives the result of an unbroken run; if they cannot be, `conduct` starts over

@@ -46,7 +46,9 @@ class Searcher {
       request_round();
       if (strategy_.too_many_terms()) break;
       if (findings_.waiting() == 0) return finish();
-      const std::int64_t allowed = oracle_->remaining() - (checking_ ? 0 : reserve);
+      // Whoever takes over from a search that is watched has a journal's answers for its R².
+      const bool spared = keep_going && oracle_->unused_earlier_answers() >= reserve;
+      const std::int64_t allowed = oracle_->remaining() - (checking_ || spared ? 0 : reserve);
       const bool answered =
           findings_.flush(static_cast<std::size_t>(std::max<std::int64_t>(allowed, 0)));
       read_round();
