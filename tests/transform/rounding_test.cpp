@@ -93,6 +93,18 @@ TEST_CASE("Counts and short fractions that fit half precision keep every term") 
   }
 }
 
+TEST_CASE("A float with a few values keeps terms of a few ulps") {
+  const auto f = [](const Mask& m) {
+    return 1000.1F + (m[0] ? 1e-4F : 0) + (m[1] && m[2] ? 1e-3F : 0);
+  };
+  for (const support::NamedMethod& method : support::exact_methods(30, {.sparsity = 10})) {
+    CAPTURE(method.name);
+    const Result result = method.run(f, 30, {});
+    CHECK(result.status == Status::exact);
+    CHECK(result.spectrum.coefficient({0}) > 0);
+  }
+}
+
 TEST_CASE("The plain call finds a float model that is averaged over a background") {
   const std::size_t n = GENERATE(16U, 40U);
   const std::size_t rows = GENERATE(7U, 200U);

@@ -92,8 +92,11 @@ class Precision {
     return std::max(least, capped(0x1p-21 * magnitude()));
   }
 
-  /// The level that the bits of the answers suggest.
-  [[nodiscard]] double tolerance() const { return looks_rounded() ? loose() : finest(); }
+  /// The level that the bits of the answers suggest. One that would rival the spread needs more
+  /// evidence than they give, since a function with a few values may have no other terms.
+  [[nodiscard]] double tolerance() const {
+    return looks_rounded() && (looks_half() || !rivals_spread(2 * loose())) ? loose() : finest();
+  }
 
   /// A tolerance of this size could hide much of f, so no result within it counts as exact.
   [[nodiscard]] bool rivals_spread(double tolerance) const {

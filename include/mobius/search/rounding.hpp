@@ -53,13 +53,15 @@ class Rounding {
   static constexpr double coarse_margin = 1.5;
 
   [[nodiscard]] const Precision& precision() const { return findings_->oracle().precision(); }
-  [[nodiscard]] bool single() const { return hidden_single_ || precision().looks_rounded(); }
+  [[nodiscard]] bool single() const {
+    return hidden_single_ || precision().tolerance() > precision().finest();
+  }
 
   /// Whether f spans so few of its last places that real terms sink into the rounding.
   [[nodiscard]] bool coarse() const {
     constexpr double plenty = 0x1p17;  // ulps in the spread of f
-    return precision().looks_rounded() && !findings_->oracle().options().tolerance && !noisy() &&
-           precision().spread() < plenty * precision().ulp();
+    return single() && precision().looks_rounded() && !findings_->oracle().options().tolerance &&
+           !noisy() && precision().spread() < plenty * precision().ulp();
   }
 
   [[nodiscard]] double wanted_tolerance() const {
