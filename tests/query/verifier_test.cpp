@@ -150,6 +150,10 @@ TEST_CASE("A short budget suffices for shallow leaves, but not for deep ones") {
   CHECK(cut.miss_rate == 1);
   CHECK_FALSE(cut.advice.empty());
   CHECK(verdict(deep, deep).status == Status::exact);
+  const Spectrum deeper =
+      support::Leaves{{{{0, 1, 2, 3, 4, 5, 6, 7, 8, 9}, {10, 11, 12}, 1}}}.spectrum(30);
+  CHECK(verdict(deeper, deeper, {.budget = 10'000}).status == Status::approximate);
+  CHECK(verdict(deeper, deeper, {.budget = 20'000}).status == Status::exact);
 }
 
 TEST_CASE("Held-out checks count only if they were answered and matched") {

@@ -40,6 +40,7 @@ class Aim {
     }
     for (const double effect : effects_) {
       largest_effect_ = std::max(largest_effect_, std::abs(effect));
+      influential_ += effect == 0 ? 0 : 1;
     }
     if (looks_like_trees(spectrum, tolerance)) leaves_ = find_leaves(spectrum, tolerance);
   }
@@ -70,12 +71,17 @@ class Aim {
     return std::min(most, plausibility * for_equal_step * typical_step_ / largest_effect_);
   }
 
-  /// The part of `total` without which the spectrum is not exact, whatever the budget. The depth
-  /// of the leaves found tells how rare the next may be.
+  /// The checks of the whole run without which the spectrum is not exact, whatever the budget. The
+  /// depth of the leaves found tells how rare the next may be.
   [[nodiscard]] double least_total() const {
-    constexpr double sightings = 12;  // of a leaf as deep; three of one that is two levels deeper
     if (leaves_.empty()) return 0;
-    return std::min(total(), sightings * std::exp2(static_cast<double>(highest_degree_)));
+    // How often a leaf as deep should have been seen: where it could matter, and in any case.
+    constexpr double ample_sightings = 12;
+    constexpr double least_sightings = 2;
+    constexpr std::size_t deepest_counted = 14;  // 32,768 checks, a third of the plain call's bound
+    const double rarity =
+        std::exp2(static_cast<double>(std::min(highest_degree_, deepest_counted)));
+    return std::max(std::min(total(), ample_sightings * rarity), least_sightings * rarity);
   }
 
   void draw(Mask& mask, Random& random) const {
@@ -98,7 +104,10 @@ class Aim {
   /// size, which is too few from about this degree on.
   [[nodiscard]] bool has_large_terms() const { return mean_degree_ > 8; }
 
-  [[nodiscard]] bool looks_additive() const { return singles_ > 3 && 4 * singles_ >= 3 * terms_; }
+  /// Nearly every feature that matters does so alone, and such terms are the most.
+  [[nodiscard]] bool looks_additive() const {
+    return singles_ > 3 && 2 * singles_ >= terms_ && singles_ >= 0.9 * influential_;
+  }
 
   /// Towards a high or a low value of the spectrum, by anything from a little to all the way.
   void draw_tilted(Mask& mask, Random& random) const {
@@ -112,6 +121,7 @@ class Aim {
 
   std::vector<double> effects_;  // the Shapley values
   double largest_effect_ = 0;
+  double influential_ = 0;    // features
   std::vector<Leaf> leaves_;  // none unless the spectrum looks like trees
   double terms_ = 0;          // without the constant
   double singles_ = 0;

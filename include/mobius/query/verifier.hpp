@@ -250,7 +250,8 @@ class Verifier {
     const auto base = static_cast<double>(least_random());
     const auto before = static_cast<double>(drawn_);
     needed_ = std::llround(std::max({base, history, aim_.least_total() - before}));
-    wanted_ = std::llround(std::max({base + aim_.streak(), history, aim_.total() - before}));
+    wanted_ = std::llround(
+        std::max({base + aim_.streak(), aim_.total() - before, static_cast<double>(needed_)}));
   }
 
   static constexpr std::uint64_t stream = 0x7e57;
