@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <iterator>
 #include <numeric>
 #include <span>
 #include <utility>
@@ -55,8 +56,8 @@ inline DataSet draw_data(std::size_t n, std::size_t rows, Random& random) {
 class Tree {
  public:
   /// Tries each column at a node with probability `share`, and multiplies the leaves by `scale`.
-  Tree(const DataSet& data, std::vector<std::size_t> rows, int depth, double share, double scale,
-       Random& random) {
+  Tree(const DataSet& data, std::span<const std::size_t> rows, int depth, double share,
+       double scale, Random& random) {
     grow(data, rows, depth, share, random);
     for (Node& node : nodes_) node.value *= scale;
   }
@@ -130,15 +131,18 @@ class Tree {
     return best;
   }
 
-  std::size_t grow(const DataSet& data, std::span<std::size_t> rows, int depth, double share,
+  std::size_t grow(const DataSet& data, std::span<const std::size_t> rows, int depth, double share,
                    Random& random) {
     const std::size_t at = nodes_.size();
     Node node = nodes_.emplace_back(best_split(data, rows, depth > 0 ? share : 0, random));
     if (node.is_leaf()) return at;
     const auto goes_left = [&](std::size_t r) { return data.rows[r][node.column] < node.cut; };
-    const auto middle = std::stable_partition(rows.begin(), rows.end(), goes_left);
-    node.children = {grow(data, {rows.begin(), middle}, depth - 1, share, random),
-                     grow(data, {middle, rows.end()}, depth - 1, share, random)};
+    std::vector<std::size_t> left;
+    std::vector<std::size_t> right;
+    std::ranges::partition_copy(rows, std::back_inserter(left), std::back_inserter(right),
+                                goes_left);
+    node.children = {grow(data, left, depth - 1, share, random),
+                     grow(data, right, depth - 1, share, random)};
     nodes_[at] = node;
     return at;
   }
