@@ -97,9 +97,10 @@ TEST_CASE("A float with a few values keeps terms of a few ulps") {
   const auto f = [](const Mask& m) {
     return 1000.1F + (m[0] ? 1e-4F : 0) + (m[1] && m[2] ? 1e-3F : 0);
   };
-  for (const support::NamedMethod& method : support::exact_methods(30, {.sparsity = 10})) {
-    CAPTURE(method.name);
-    const Result result = method.run(f, 30, {});
+  const std::size_t n = GENERATE(4U, 30U);
+  for (const support::NamedMethod& method : support::exact_methods(n, {.sparsity = 10})) {
+    CAPTURE(method.name, n);
+    const Result result = method.run(f, n, {});
     CHECK(result.status == Status::exact);
     CHECK(result.spectrum.coefficient({0}) > 0);
   }

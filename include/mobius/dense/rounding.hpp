@@ -90,6 +90,8 @@ inline Sweep sweep_at_inferred_tolerance(std::span<const double> table,
                           (precision.looks_half() || fills_unions(fine, *coarse));
     return rounding ? *std::move(coarse) : std::move(fine);
   }
+  // An f that moves by only a few ulps has nothing else to show.
+  if (precision.rivals_spread(precision.loose())) return fine;
   // Averaged single precision does not show in the bits. A few tiny terms are taken as real.
   constexpr std::size_t least_hidden_rounding_terms = 12;
   const std::size_t least_tiny = precision.looks_single() ? 1 : least_hidden_rounding_terms;
