@@ -15,7 +15,7 @@
 #include <vector>
 
 #include <mobius/io/json/codec.hpp>
-#include <mobius/peeling/design.hpp>
+#include <mobius/peeling/design/design.hpp>
 #include <mobius/plan.hpp>
 
 namespace mobius::detail {

@@ -7,7 +7,7 @@
 
 #include <catch2/catch_test_macros.hpp>
 
-#include <mobius/peeling/bins.hpp>
+#include <mobius/peeling/aliasing/bins.hpp>
 
 #include "peeling/experiment.hpp"
 

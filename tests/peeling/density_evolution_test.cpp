@@ -6,7 +6,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
-#include <mobius/peeling/density_evolution.hpp>
+#include <mobius/peeling/design/density_evolution.hpp>
 #include <mobius/peeling/peeling_decoder.hpp>
 
 #include "peeling/experiment.hpp"

@@ -23,11 +23,11 @@ TEST_CASE("The paper's decoder recovers every term and empties every bin") {
   CHECK(peeled.spectrum == f);
   for (const Bins& bins : groups) {
     for (std::size_t j = 0; j < bins.size(); ++j)
-      REQUIRE(detect(bins, j, {}).kind == BinKind::empty);
+      REQUIRE(detect(bins, j, {}).kind == BinKind::zeroton);
   }
 }
 
-TEST_CASE("Solving crowded bins succeeds where single terms are too few") {
+TEST_CASE("Solving multitons succeeds where singletons are too few") {
   const Spectrum f = support::any_degree(100, 250, 1);
   std::vector<Bins> groups = experiment::alias(f, {{5, 5}}, 2);
   std::vector<Bins> copy = groups;

@@ -67,6 +67,8 @@ TEST_CASE("Peeling is exact on fresh functions, within its sample targets") {
           {500, 500, 10, Values::generic, 32'832},
           {1000, 100, 10, Values::generic, 6'440},
           {100, 400, 4, Values::generic, 8'960},
+          {160, 300, 0, Values::generic, 15'456},
+          {250, 350, 7, Values::signs, 62'000},
           {100, 500, 0, Values::signs, 77'568},
           {500, 500, 10, Values::signs, 123'648},
       }));
@@ -82,7 +84,7 @@ TEST_CASE("Peeling is exact on fresh functions, within its sample targets") {
   CHECK(result.r2 > 1 - 1e-12);
 }
 
-TEST_CASE("Large terms that crowd a lower tier do not pass for single ones") {
+TEST_CASE("Large terms that crowd a lower tier do not pass for singletons") {
   for (std::uint64_t seed = 0; seed < 8; ++seed) {
     const Spectrum f = support::low_degree(500, 500, 10, seed, support::Values::signs);
     require_exact(peel_spectrum(f, {.sparsity = 500, .max_degree = 10}, {.seed = seed}), f);
@@ -210,7 +212,7 @@ TEST_CASE("A given tolerance forgives errors of that size") {
 
 TEST_CASE("Hints that are wrong give true terms, a true R² and the way out") {
   const auto [method, way_out] = GENERATE(table<Peeling, std::string>({
-      {{.sparsity = 60, .max_degree = 3}, "sparsity above 60"},
+      {{.sparsity = 30, .max_degree = 3}, "sparsity above 30"},
       {{.sparsity = 150, .max_degree = 2}, "max_degree above 2"},
       {{.sparsity = 150, .max_degree = 3, .distinct_values = true}, "drop distinct_values"},
       {{.max_degree = 3, .bits = 4}, "bits or groups"},

@@ -7,7 +7,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
 
-#include <mobius/peeling/small_masks.hpp>
+#include <mobius/peeling/design/small_masks.hpp>
 
 #include "support/synthetic.hpp"
 

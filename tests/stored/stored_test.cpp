@@ -10,7 +10,7 @@
 
 #include <mobius/json.hpp>
 #include <mobius/mobius.hpp>
-#include <mobius/peeling/sizing_v1.hpp>
+#include <mobius/peeling/design/sizing_v1.hpp>
 
 #include "support/compare.hpp"
 #include "support/methods.hpp"

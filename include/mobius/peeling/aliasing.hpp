@@ -22,7 +22,7 @@
 #include <mobius/core/limits.hpp>
 #include <mobius/core/mask.hpp>
 #include <mobius/core/random.hpp>
-#include <mobius/peeling/test_matrix.hpp>
+#include <mobius/peeling/aliasing/test_matrix.hpp>
 
 namespace mobius {
 namespace detail::smt {
@@ -82,7 +82,8 @@ inline std::vector<TestMatrix> aliasing_designs(std::size_t n, const std::vector
   const std::size_t width =
       max_degree ? detail::smt::half_hitting_share(n, static_cast<std::size_t>(*max_degree)) : 1;
   // Disjoint rows of density p have a correlation of about -p, which is harmless up to 1/8.
-  const bool disjoint = width == 1 || 8 * width <= n;
+  constexpr std::size_t least_disjoint_rows = 8;
+  const bool disjoint = width == 1 || least_disjoint_rows * width <= n;
 
   detail::Random random(seed, 0xa11a5);
   std::vector<int> deck(n);

@@ -2,7 +2,12 @@
 // Kang, Erginbas, Butler, Pedarsani and Ramchandran, "Learning to Understand: Identifying
 // Interactions via the Möbius Transform", NeurIPS 2024.
 //
-// Its three steps are aliasing.hpp, delays.hpp and peeling_decoder.hpp.
+//   design/               from the hints to the masks of the round
+//   aliasing.hpp          H hashes the terms into bins
+//   delays.hpp            D spells the term of a singleton
+//   detection.hpp         zeroton, singleton or multiton?
+//   peeling_decoder.hpp   subtract each term found, and repeat
+//   recovery/             from the answers to bins, past rounding, noise and missing answers
 #pragma once
 
 #include <cstddef>
@@ -13,8 +18,8 @@
 #include <mobius/core/result.hpp>
 #include <mobius/peeling/aliasing.hpp>
 #include <mobius/peeling/delays.hpp>
-#include <mobius/peeling/density_evolution.hpp>
-#include <mobius/peeling/hints.hpp>
+#include <mobius/peeling/design/density_evolution.hpp>
+#include <mobius/peeling/design/hints.hpp>
 #include <mobius/peeling/peeling_decoder.hpp>
 #include <mobius/query/entry.hpp>
 

@@ -11,15 +11,17 @@
 
 #include <mobius/core/result.hpp>
 #include <mobius/dense/dense.hpp>
-#include <mobius/peeling/design.hpp>
-#include <mobius/peeling/hints.hpp>
-#include <mobius/peeling/missing_answers.hpp>
-#include <mobius/peeling/recovery.hpp>
-#include <mobius/peeling/rounding.hpp>
-#include <mobius/peeling/sizing.hpp>
-#include <mobius/peeling/sizing_v1.hpp>
-#include <mobius/peeling/suspects.hpp>
-#include <mobius/peeling/undeclared_noise.hpp>
+#include <mobius/peeling/design/design.hpp>
+#include <mobius/peeling/design/hints.hpp>
+#include <mobius/peeling/design/sizing.hpp>
+#include <mobius/peeling/design/sizing_v1.hpp>
+#include <mobius/peeling/detection.ipp>
+#include <mobius/peeling/peeling_decoder.ipp>
+#include <mobius/peeling/recovery/missing_answers.hpp>
+#include <mobius/peeling/recovery/recovery.hpp>
+#include <mobius/peeling/recovery/rounding.hpp>
+#include <mobius/peeling/recovery/suspects.hpp>
+#include <mobius/peeling/recovery/undeclared_noise.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
 #include <mobius/query/verifier.hpp>
@@ -78,6 +80,7 @@ inline std::string advise(const Peeling& method, const Design& design, const Rec
   return advice + ". For tree models use Search, and for functions that are not sparse use Fit.";
 }
 
+/// Transforms the answers into bins and peels them (recovery/recovery.hpp), then judges the terms.
 inline Result decode_answers(Oracle& oracle, const Peeling& method, const Design& design,
                              Answers answers) {
   bool stopped = !answers.complete;
@@ -143,9 +146,9 @@ MOBIUS_ENTRY Result run(Oracle& oracle, const Peeling& method) {
     return result;
   }
   oracle.bound_by(layout.samples);
-  const smt::Design design(oracle.n(), layout, oracle.options());
-  return smt::decode_answers(oracle, method, design,
-                             smt::ask_design(oracle, design, layout.checks));
+  const smt::Design design(oracle.n(), layout, oracle.options());  // H and D for each group
+  smt::Answers answers = smt::ask_design(oracle, design, layout.checks);
+  return smt::decode_answers(oracle, method, design, std::move(answers));
 }
 
 }  // namespace mobius::detail

@@ -12,8 +12,9 @@
 
 #include <mobius/core/evaluate.hpp>
 #include <mobius/core/spectrum.hpp>
-#include <mobius/peeling/bins.hpp>
-#include <mobius/peeling/design.hpp>
+#include <mobius/peeling/aliasing/bins.hpp>
+#include <mobius/peeling/design/design.hpp>
+#include <mobius/peeling/detection/singleton.hpp>
 #include <mobius/peeling/peeling_decoder.hpp>
 #include <mobius/query/check.hpp>
 

@@ -10,7 +10,6 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <stdexcept>
 #include <utility>
@@ -22,7 +21,7 @@
 #include <mobius/core/spectrum.hpp>
 #include <mobius/kernel/dense.hpp>
 #include <mobius/peeling/aliasing.hpp>
-#include <mobius/peeling/test_matrix.hpp>
+#include <mobius/peeling/delays/group_testing.hpp>
 
 namespace mobius::peeling {
 
@@ -33,22 +32,11 @@ using Signature = std::vector<std::uint8_t>;
 
 namespace mobius::detail::smt {
 
-inline double sum_where(std::span<const double> values, const peeling::Signature& shows) {
-  double sum = 0;
-  for (std::size_t p = 0; p < values.size(); ++p) sum += values[p] * shows[p];
-  return sum;
-}
+/// Noise passes this many standard deviations in about one test of 16,000.
+inline constexpr double noise_score = 4;
 
 inline void add_where(std::span<double> values, const peeling::Signature& shows, double value) {
   for (std::size_t p = 0; p < values.size(); ++p) values[p] += value * shows[p];
-}
-
-inline double times_shown(const peeling::Signature& shows) {
-  return std::accumulate(shows.begin(), shows.end(), 0);
-}
-
-inline double times_both_shown(const peeling::Signature& one, const peeling::Signature& other) {
-  return std::inner_product(one.begin(), one.end(), other.begin(), 0);
 }
 
 }  // namespace mobius::detail::smt
@@ -133,14 +121,13 @@ class Bins {
     detail::require_between("the number of answers", std::ssize(values_), samples, samples);
     dense_forward(values_, group_.width());
     // Delays that give the same mask share one answer, so their noise is not independent.
-    constexpr double deviations = 4;  // exceeded in one bin of 16,000
     std::vector<double> shared(size());
     for (std::size_t l = 0; l < size() && noise.deviation > 0; ++l) shared[l] = group_.repeats(l);
     dense_inverse(shared);
     for (std::size_t j = 0; j < size(); ++j) {
       const double growth = std::sqrt(static_cast<double>(std::size_t{1} << std::popcount(j)));
-      set_noise(j, {growth * noise.deviation,
-                    growth * noise.rounding + deviations * std::sqrt(shared[j]) * noise.deviation});
+      const double common = detail::smt::noise_score * std::sqrt(shared[j]) * noise.deviation;
+      set_noise(j, {growth * noise.deviation, growth * noise.rounding + common});
     }
   }
 
@@ -190,3 +177,46 @@ class Bins {
 };
 
 }  // namespace mobius::peeling
+
+namespace mobius::detail::smt {
+
+/// Beyond this many terms, a multiton shows too few of their sums to be solved.
+inline constexpr std::size_t most_multiton_terms = 8;
+
+/// A term's value, and the outcomes y = Dk from which its features are still to be decoded.
+struct CodedTerm {
+  double value = 0;
+  peeling::Outcomes hit{};
+};
+
+/// A view of bin j of a group.
+struct Bin {
+  Bin(const peeling::Bins& bins, std::size_t index)
+      : group(bins.group()), j(index), values(bins[j]), noise(bins.noise(j)) {}
+
+  [[nodiscard]] bool is_noisy() const { return noise.deviation > 0; }
+  /// The scale of each value's error.
+  [[nodiscard]] double error() const { return noise.deviation + noise.rounding; }
+
+  [[nodiscard]] std::vector<int> allowed_features() const {
+    Mask allowed(group.n());
+    peeling::aliasing_mask(group.aliasing(), j, allowed);
+    return allowed.features();
+  }
+
+  /// The tests of a term of this bin. The bits of j are the outcomes of H.
+  [[nodiscard]] TermTests tests(peeling::Outcomes hit) const {
+    TermTests both(2);
+    both[0] = {&group.aliasing(), peeling::Outcomes(group.aliasing().rows())};
+    both[1] = {&group.delays(), std::move(hit)};
+    for (std::size_t p = 0; p < both[0].hit.size(); ++p) both[0].hit[p] = (j >> p) & 1U;
+    return both;
+  }
+
+  const peeling::Group& group;
+  std::size_t j;
+  std::span<const double> values;
+  peeling::Noise noise;
+};
+
+}  // namespace mobius::detail::smt

@@ -13,8 +13,8 @@
 
 #include <mobius/core/fingerprint.hpp>
 #include <mobius/core/mask.hpp>
-#include <mobius/peeling/design.hpp>
-#include <mobius/peeling/recovery.hpp>
+#include <mobius/peeling/design/design.hpp>
+#include <mobius/peeling/recovery/recovery.hpp>
 #include <mobius/query/oracle.hpp>
 
 namespace mobius::detail::smt {

@@ -14,8 +14,10 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <limits>
-#include <stdexcept>
+#include <numeric>
+#include <utility>
 #include <vector>
 
 #include <mobius/core/limits.hpp>
@@ -37,6 +39,23 @@ inline double poisson_tail(double mean, std::int64_t least) {
   return std::max(0.0, tail);
 }
 
+/// Π q_c after at most so many steps, for groups with these means of terms in a bin.
+inline double lost_share(const std::vector<double>& loads, std::int64_t capacity, int steps) {
+  constexpr double settled = 1e-13;  // near the rounding of q_c
+  std::vector<double> blocked(loads.size(), 1);
+  for (double change = 1; steps > 0 && change > settled; --steps) {
+    change = 0;
+    for (std::size_t c = 0; c < loads.size(); ++c) {
+      const double before = std::exchange(blocked[c], 1);
+      const double mean =
+          std::accumulate(blocked.begin(), blocked.end(), loads[c], std::multiplies());
+      blocked[c] = poisson_tail(mean, capacity);
+      change = std::max(change, before - blocked[c]);
+    }
+  }
+  return std::accumulate(blocked.begin(), blocked.end(), 1.0, std::multiplies());
+}
+
 }  // namespace detail::smt
 
 namespace peeling {
@@ -52,22 +71,11 @@ inline double recovered_share(std::int64_t terms, const std::vector<std::int64_t
   for (const std::int64_t count : bins) detail::require_between("bins", count, 1, unlimited);
 
   constexpr int most_steps = 100'000;  // reached only within 1e-8 of a threshold
-  constexpr double settled = 1e-13;
-  std::vector<double> blocked(bins.size(), 1);
-  double change = 1;
-  for (int step = 0; step < most_steps && change > settled; ++step) {
-    change = 0;
-    for (std::size_t c = 0; c < bins.size(); ++c) {
-      double mean = static_cast<double>(terms) / static_cast<double>(bins[c]);
-      for (std::size_t d = 0; d < bins.size(); ++d) mean *= d == c ? 1 : blocked[d];
-      const double next = detail::smt::poisson_tail(mean, capacity);
-      change = std::max(change, blocked[c] - next);
-      blocked[c] = next;
-    }
-  }
-  double lost = 1;
-  for (const double share : blocked) lost *= share;
-  return 1 - lost;
+  std::vector<double> loads(bins.size());
+  std::ranges::transform(bins, loads.begin(), [&](std::int64_t count) {
+    return static_cast<double>(terms) / static_cast<double>(count);
+  });
+  return 1 - detail::smt::lost_share(loads, capacity, most_steps);
 }
 
 /// The least 2^b / K at which `groups` equal groups recover nearly all terms: 0.4073, 0.3237 and

@@ -12,10 +12,10 @@
 #include <mobius/core/options.hpp>
 #include <mobius/core/random.hpp>
 #include <mobius/peeling/aliasing.hpp>
-#include <mobius/peeling/bins.hpp>
+#include <mobius/peeling/aliasing/bins.hpp>
 #include <mobius/peeling/delays.hpp>
-#include <mobius/peeling/layout.hpp>
-#include <mobius/peeling/small_masks.hpp>
+#include <mobius/peeling/design/small_masks.hpp>
+#include <mobius/peeling/design/tiers.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
 
@@ -57,6 +57,10 @@ class Design {
   [[nodiscard]] const SmallMasks& small() const { return small_; }
   [[nodiscard]] std::int64_t small_degree() const { return small_degree_; }
   [[nodiscard]] std::span<const peeling::Group> groups() const { return groups_; }
+
+  [[nodiscard]] bool reads_directly(const Term& term) const {
+    return std::ssize(term.features) <= small_degree_;
+  }
 
   [[nodiscard]] std::size_t size() const {
     std::size_t total = scoring_.size() + small_.size();

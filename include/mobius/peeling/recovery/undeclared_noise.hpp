@@ -12,10 +12,10 @@
 #include <vector>
 
 #include <mobius/core/evaluate.hpp>
-#include <mobius/peeling/design.hpp>
-#include <mobius/peeling/recovery.hpp>
-#include <mobius/peeling/rounding.hpp>
-#include <mobius/peeling/small_masks.hpp>
+#include <mobius/peeling/design/design.hpp>
+#include <mobius/peeling/design/small_masks.hpp>
+#include <mobius/peeling/recovery/recovery.hpp>
+#include <mobius/peeling/recovery/rounding.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
 
@@ -72,7 +72,7 @@ inline Recovery recover_past_noise(const Design& design, const Answers& answers,
     return noisy;
   }
   keep_terms(design, answers, plain, [&](const Term& term) {
-    return std::ssize(term.features) > design.small_degree() ||
+    return !design.reads_directly(term) ||
            stands_out(term.value, term.features.size(), {deviation, 0});
   });
   return plain;

@@ -7,7 +7,7 @@
 
 #include <mobius/core/limits.hpp>
 #include <mobius/peeling/aliasing.hpp>
-#include <mobius/peeling/density_evolution.hpp>
+#include <mobius/peeling/design/density_evolution.hpp>
 
 namespace mobius {
 
