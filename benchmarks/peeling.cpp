@@ -10,8 +10,10 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include <mobius/peeling/design/sizing.hpp>
 #include <mobius/peeling/peeling.hpp>
 
 #include "peeling/experiment.hpp"
@@ -84,8 +86,8 @@ struct Size {
 
 void print_fresh(int seeds) {
   print_exact_header("A new function for each seed");
-  for (const auto [n, terms, degree] :
-       {Size{100, 500, 0}, Size{500, 500, 10}, Size{1000, 100, 10}, Size{100, 400, 4}}) {
+  for (const auto [n, terms, degree] : {Size{100, 500, 0}, Size{500, 500, 10}, Size{1000, 100, 10},
+                                        Size{100, 400, 4}, Size{160, 300, 0}, Size{250, 350, 7}}) {
     const std::string name = describe(n, terms, degree);
     print_exact(name, synthetic(n, terms, degree, Values::generic), true, seeds);
     print_exact(name + ", values ±1", synthetic(n, terms, degree, Values::signs), false, seeds);
@@ -110,21 +112,42 @@ void print_files(const std::filesystem::path& folder, int seeds) {
   }
 }
 
-void print_trees(const std::filesystem::path& folder) {
+void print_tree(const std::string& name, const Draw& draw, int seeds) {
+  int exact = 0;
+  double terms = 0;
+  double right = 0;
+  std::size_t wrong = 0;
+  std::int64_t queries = 0;
+  for (std::uint64_t seed = first_seed; seed < first_seed + seeds; ++seed) {
+    const Spectrum f = draw(seed);
+    const mobius::Result result = experiment::run(f, true_hints(f, false), seed).result;
+    const auto errors =
+        static_cast<std::size_t>(std::ranges::count_if(result.spectrum, [&](auto& term) {
+          return std::abs(term.value - f.coefficient(term.features)) > 1e-8;
+        }));
+    exact += result.status == mobius::Status::exact ? 1 : 0;
+    terms += static_cast<double>(f.size());
+    right += static_cast<double>(result.spectrum.size() - errors);
+    wrong += errors;
+    queries = std::max(queries, result.queries);
+  }
+  std::printf("| %s | %.0f | %s | %d of %d | %.0f%% | %zu |\n", name.c_str(), terms / seeds,
+              std::to_string(queries).c_str(), exact, seeds, 100 * right / terms, wrong);
+}
+
+void print_trees(const std::filesystem::path& folder, int seeds) {
   std::printf(
       "\n### Tree models, with true hints\n\n"
-      "| file | K | queries | status | terms given | of which wrong | reported R² | true R² |\n"
-      "|---|--:|--:|---|--:|--:|--:|--:|\n");
+      "| function | K | most queries | exact | terms found | wrong terms in all |\n"
+      "|---|--:|--:|--:|--:|--:|\n");
+  const auto forest = [](std::uint64_t seed) { return support::forest(40, 10, 4, seed); };
+  print_tree("10 random trees of depth 4, n = 40", forest, 2 * seeds);
+  if (folder.empty()) return;
   for (const auto& path : support::files(folder, ".terms", "tree")) {
+    constexpr std::size_t large = 1000;  // terms; such a run takes seconds
     const Spectrum f = support::read_terms(path);
-    const mobius::Result result = experiment::run(f, true_hints(f, false), first_seed).result;
-    const auto wrong = std::count_if(
-        result.spectrum.begin(), result.spectrum.end(),
-        [&](auto& term) { return std::abs(term.value - f.coefficient(term.features)) > 1e-8; });
-    std::printf("| %s | %zu | %s | %s | %zu | %td | %.3f | %.3f |\n", path.stem().c_str(), f.size(),
-                std::to_string(result.queries).c_str(),
-                std::string(to_string(result.status)).c_str(), result.spectrum.size(), wrong,
-                result.r2, experiment::true_r2(result.spectrum, f));
+    const auto same = [&](std::uint64_t) -> const Spectrum& { return f; };
+    print_tree(path.stem(), same, f.size() < large ? 2 * seeds : 1);
   }
 }
 
@@ -175,6 +198,33 @@ void print_noise() {
   for (const double decibels : {10, 15, 20}) print_noisy({100, 400, 4}, 0, decibels, 3);
 }
 
+/// Over every K in steps of 2%. The design does not depend on f, so this counts and does not run.
+void print_sizing() {
+  const std::vector<std::int64_t> edges{50, 100, 200, 400, 800, 1600, 5000};
+  std::printf("\n### Samples a term, least to most\n\n| function | `distinct_values` |");
+  for (std::size_t i = 1; i < edges.size(); ++i)
+    std::printf(" K ≤ %d |", static_cast<int>(edges[i]));
+  std::printf("\n|---|---|--:|--:|--:|--:|--:|--:|\n");
+  for (const bool distinct : {true, false}) {
+    for (const auto& [n, degree] : {std::pair{160, 0}, {100, 4}, {250, 7}}) {
+      std::printf("| n = %d, %s | %s |", n,
+                  degree == 0 ? "any degree" : ("t = " + std::to_string(degree)).c_str(),
+                  distinct ? "yes" : "no");
+      for (std::size_t i = 1; i < edges.size(); ++i) {
+        std::vector<double> costs;
+        for (std::int64_t terms = edges[i - 1]; terms <= edges[i]; terms += terms / 50) {
+          Peeling method{.sparsity = terms, .distinct_values = distinct};
+          if (degree > 0) method.max_degree = degree;
+          const std::int64_t samples = mobius::detail::smt::choose_layout(n, method, {}).samples;
+          costs.push_back(static_cast<double>(samples) / static_cast<double>(terms));
+        }
+        std::printf(" %.0f to %.0f |", std::ranges::min(costs), std::ranges::max(costs));
+      }
+      std::printf("\n");
+    }
+  }
+}
+
 void print_growth() {
   print_exact_header("Growth");
   for (const auto [n, terms, degree] :
@@ -192,6 +242,7 @@ int main(int argc, char** argv) {
   if (!folder.empty()) print_files(folder, seeds);
   print_fresh(seeds);
   print_noise();
-  if (!folder.empty()) print_trees(folder);
+  print_trees(folder, seeds);
+  print_sizing();
   print_growth();
 }

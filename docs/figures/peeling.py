@@ -46,7 +46,7 @@ def phase_transition(phases: Any) -> str:
     sizes = sorted({cell["n"] for cell in phases[0]["cells"]})
     rows = []
     for ax, phase in zip(axes, phases, strict=True):
-        name = "Single terms" if phase["capacity"] == 1 else "Crowded bins"
+        name = "Singletons" if phase["capacity"] == 1 else "Multitons"
         cells = phase["cells"]
         dots = ax.scatter(
             [cell["n"] for cell in cells],
