@@ -20,7 +20,6 @@
 #include <mobius/core/fingerprint.hpp>
 #include <mobius/core/samples.hpp>
 #include <mobius/dense/dense.hpp>
-#include <mobius/fit/decode.hpp>
 #include <mobius/fit/fit.hpp>
 #include <mobius/peeling/peeling.hpp>
 #include <mobius/query/check.hpp>

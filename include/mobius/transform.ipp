@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include <mobius/query/check.hpp>
 
@@ -58,12 +59,30 @@ inline std::int64_t expected_remaining(const Oracle& oracle, const SearchReport&
   constexpr std::int64_t most_caution = 6;
   constexpr std::int64_t small_budget = 1024;
   const bool small_terms_abound = 10 * report.terms >= report.queries;
-  const bool early = 8 * report.queries < oracle.budget();
+  const bool early = 4 * report.queries < oracle.budget();
   if (!small_terms_abound || !early) return report.least_remaining;
   if (few_features_matter(oracle, oracle.budget())) return report.least_remaining;
   const std::int64_t caution =
       std::clamp<std::int64_t>(most_caution * small_budget / oracle.budget(), 1, most_caution);
   return least_checks + caution * (report.least_remaining - least_checks);
+}
+
+/// A vote or a threshold has terms past counting, but a search sees only a few at a time, and
+/// always expects to finish soon. It shows in the cost: far more queries than the terms found, or
+/// the most ever sighted, can account for, while many answers stay unexplained.
+inline bool has_stalled(const Oracle& oracle, const SearchReport& report) {
+  // A little above what terms cost that are found one by one, and in bins when their values repeat.
+  constexpr std::int64_t queries_a_term = 16;
+  constexpr std::int64_t queries_a_sighting = 64;
+  // A few sightings are no forecast, so they never justify more than a third of the budget.
+  constexpr std::int64_t many_sightings = 32;
+  const std::int64_t first_term = 64 + 2 * static_cast<std::int64_t>(oracle.n());
+  std::int64_t for_sighted = first_term + queries_a_sighting * report.most_sighted;
+  if (report.most_sighted < many_sightings)
+    for_sighted = std::min(for_sighted, oracle.budget() / 3);
+  const std::int64_t justified =
+      std::max({first_term + queries_a_term * report.terms, for_sighted, oracle.budget() / 8});
+  return report.queries > justified && 32 * report.unexplained > report.queries;
 }
 
 inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report) {
@@ -72,6 +91,7 @@ inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report)
   if (report.checking) return true;
   if (report.dense) return report.queries < queries_for_doubt(oracle);
   if (report.queries < opening_queries || can_ask_everything(oracle)) return true;
+  if (has_stalled(oracle, report)) return false;
   const std::int64_t kept_for_fit = oracle.options().budget ? 0 : fit_bound;
   // Not `remaining`: the forecast can overshoot, and a journal's unused answers already serve Fit.
   return expected_remaining(oracle, report) <= oracle.budget() - oracle.queries() - kept_for_fit;
@@ -84,6 +104,16 @@ inline bool shows_noise(Oracle& oracle, const Result& dense) {
   return oracle.noise() > oracle.precision().loose();
 }
 
+/// Terms that match every answer so far may yet miss the next check, by as much as f's `spread`.
+inline Result with_errors_of_one_miss(Result result, double spread) {
+  const std::size_t n = result.spectrum.n();
+  const double error = spread / static_cast<double>(result.checks + 1);
+  result.shapley_error.assign(n, error);
+  result.banzhaf_error.assign(n, error);
+  result.pair_error.assign(n <= most_paired_features ? count_pairs(n) : 0, error);
+  return result;
+}
+
 MOBIUS_ENTRY Result run(Oracle& oracle, const Automatic& /*method*/) {
   // Search needs its checks and some queries besides; below that, it cannot gain.
   const std::int64_t least_for_search =
@@ -93,8 +123,10 @@ MOBIUS_ENTRY Result run(Oracle& oracle, const Automatic& /*method*/) {
   if (std::min(oracle.remaining(), oracle.unasked()) >= least_for_search) {
     Result result = search(
         oracle, [&](const SearchReport& report) { return worth_searching_on(oracle, report); });
+    if (result.status == Status::exact || oracle.queries() == 0) return result;
     // Terms that have passed checks beat any fit, also if the budget allowed too few of those.
-    if (result.status == Status::exact || result.checks > 0 || oracle.queries() == 0) return result;
+    if (result.checks > 0)
+      return with_errors_of_one_miss(std::move(result), oracle.precision().spread());
   }
   if (can_ask_everything(oracle) && oracle.noise() <= oracle.precision().loose()) {
     Result result = ask_whole_table(oracle);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include <mobius/core/spectrum.hpp>
@@ -51,9 +52,44 @@ struct Result {
   /// For an exact result: a 95% upper bound on the share of masks, of every size alike, on which
   /// the spectrum is wrong. 0 when all 2^n were asked, and 1 where nothing bounds it.
   double miss_rate = 1;
+  /// Standard errors of the pairs of Index::sii, where `shapley_error` is given and n is from 4 to
+  /// 256. Pair i > j is at i (i - 1) / 2 + j; interactions(result, index) looks them up.
+  std::vector<double> pair_error{};
 
   friend bool operator==(const Result&, const Result&) = default;
 };
+
+namespace detail {
+
+/// The place of a pair of different features in Result::pair_error.
+constexpr std::size_t pair_position(std::size_t i, std::size_t j) {
+  return i > j ? i * (i - 1) / 2 + j : j * (j - 1) / 2 + i;
+}
+
+constexpr std::size_t count_pairs(std::size_t n) {
+  return n < 2 ? 0 : n * (n - 1) / 2;
+}
+
+/// Pairs get errors for up to this many features, since their number grows with the square.
+inline constexpr std::size_t most_paired_features = 256;
+
+/// The pair errors of n features, where feature i had the number `before(i)`. A pair of which
+/// either had none, or both the same, gets `otherwise`.
+template <class Before>
+std::vector<double> renumber_pairs(const std::vector<double>& errors, std::size_t n, Before before,
+                                   double otherwise) {
+  if (errors.empty() || n > most_paired_features) return {};
+  std::vector<double> wide(count_pairs(n), otherwise);
+  for (std::size_t i = 0; i < n; ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      const auto [a, b] = std::pair(before(i), before(j));
+      if (a && b && a != b) wide[pair_position(i, j)] = errors[pair_position(*a, *b)];
+    }
+  }
+  return wide;
+}
+
+}  // namespace detail
 
 inline std::string_view to_string(Status status) {
   return status == Status::exact ? "exact" : "approximate";

@@ -8,6 +8,7 @@
 #include <initializer_list>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
@@ -15,6 +16,7 @@
 #include <mobius/core/limits.hpp>
 #include <mobius/core/spectrum.hpp>
 #include <mobius/explain/index.hpp>
+#include <mobius/explain/index_errors.hpp>
 #include <mobius/explain/spread_plan.hpp>
 #include <mobius/explain/subset_sums.hpp>
 #include <mobius/explain/table_sums.hpp>
@@ -42,6 +44,12 @@ class Interactions {
     spread(spectrum, {index, max_order_});
   }
 
+  /// With the standard errors that the result has for this index.
+  Interactions(const Result& result, Index index, std::int64_t max_order)
+      : Interactions(result.spectrum, index, max_order) {
+    errors_ = {result, index, max_order_};
+  }
+
   [[nodiscard]] std::size_t n() const { return n_; }
   [[nodiscard]] Index index() const { return index_; }
   /// As asked for, but no more than n.
@@ -67,6 +75,17 @@ class Interactions {
   template <std::integral Integer>
   [[nodiscard]] double coefficient(std::initializer_list<Integer> features) const {
     return coefficient(std::span(features.begin(), features.size()));
+  }
+
+  /// The standard error of a set's value, if there is one.
+  template <FeatureRange Range = std::initializer_list<std::int64_t>>
+  [[nodiscard]] std::optional<double> error(Range&& features) const {
+    const std::vector<int> set = detail::as_set(features, n_);
+    return std::ssize(set) <= max_order_ ? errors_.of(set) : std::nullopt;
+  }
+  template <std::integral Integer>
+  [[nodiscard]] std::optional<double> error(std::initializer_list<Integer> features) const {
+    return error(std::span(features.begin(), features.size()));
   }
 
  private:
@@ -104,6 +123,7 @@ class Interactions {
   int max_order_ = 1;
   double baseline_;
   std::vector<Interaction> values_;
+  detail::IndexErrors errors_;
   std::shared_ptr<const std::vector<int>> features_;
 };
 
@@ -117,6 +137,11 @@ inline Interactions interactions(const Spectrum& spectrum, Index index) {
   const bool whole =
       index == Index::moebius || index == Index::co_moebius || index == Index::fourier;
   return {spectrum, index, whole ? limits::features : 2};
+}
+
+/// The index of the result's spectrum, with standard errors, which `table` and `bar_chart` show.
+inline Interactions interactions(const Result& result, Index index, std::int64_t max_order = 2) {
+  return {result, index, max_order};
 }
 
 }  // namespace mobius

@@ -12,60 +12,77 @@
 #include <vector>
 
 #include <mobius/core/fingerprint.hpp>
+#include <mobius/core/samples.hpp>
 #include <mobius/fit/mask_table.hpp>
 
 namespace mobius::detail::fitting {
 
 struct Observations {
   MaskTable masks;
-  std::vector<double> values;
+  Array values;
 
-  [[nodiscard]] std::size_t size() const { return values.size(); }
+  [[nodiscard]] std::size_t n() const { return masks.width(); }
+  [[nodiscard]] std::size_t size() const { return masks.size(); }
+  [[nodiscard]] bool varies() const { return size() > 0 && values.minCoeff() < values.maxCoeff(); }
 
-  [[nodiscard]] bool varies() const {
-    return std::any_of(values.begin(), values.end(), [&](double y) { return y != values[0]; });
+  [[nodiscard]] Observations subset(const Positions& rows) const {
+    return {masks.subset(rows), gather(values, rows)};
   }
 
-  [[nodiscard]] Observations slice(std::size_t first, std::size_t last) const {
-    const auto part = std::span(values).subspan(first, last - first);
-    return {masks.slice(first, last), {part.begin(), part.end()}};
-  }
-
-  /// At most `most` evenly spaced rows. Each `turn` starts at another row.
-  [[nodiscard]] Observations thinned(std::size_t most, std::size_t turn) const {
-    if (size() <= most) return *this;
-    Observations part{MaskTable(masks.width()), {}};
-    for (std::size_t i = 0; i < most; ++i) {
-      const std::size_t row = (i * size() / most + turn) % size();
-      part.masks.add(masks[row]);
-      part.values.push_back(values[row]);
-    }
-    return part;
+  /// The rows of all but the empty and the full mask. Those two are often conventions, and one
+  /// outlier would mislead a smooth model everywhere.
+  [[nodiscard]] Positions inner_rows() const {
+    return positions_where(size(), [&](std::size_t a) {
+      return count_bits(masks[a]) % std::max<std::size_t>(n(), 1) != 0;
+    });
   }
 };
 
+/// For each mask the row of its complement, or its own if that is not among them.
+inline Positions partners_of(const MaskTable& masks) {
+  FingerprintSet rows;
+  for (std::size_t a = 0; a < masks.size(); ++a) rows.insert(fingerprint(masks[a]));
+  const MaskTable complements = masks.complements();
+  Positions partners(masks.size());
+  for (std::size_t a = 0; a < masks.size(); ++a) {
+    partners[a] = rows.find(fingerprint(complements[a])).value_or(a);
+  }
+  return partners;
+}
+
 class Answers {
  public:
-  explicit Answers(std::size_t n) : rows_{MaskTable(n), {}} {}
+  explicit Answers(std::size_t n) : masks_(n) {}
 
-  void add(std::span<const std::uint64_t> mask, double value) {
+  /// `random` says that the mask was drawn at random among those of its size.
+  void add(const Samples& samples, bool random) {
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      add(samples.masks()[i].words(), samples.values()[i], random);
+  }
+
+  void add(std::span<const std::uint64_t> mask, double value, bool random) {
     const auto [row, is_new] = keys_.insert(fingerprint(mask));
     if (is_new) {
-      rows_.masks.add(mask);
-      rows_.values.push_back(value);
+      masks_.add(mask);
+      values_.push_back(value);
       counts_.push_back(1);
+      random_.push_back(random);
       return;
     }
     const double count = ++counts_[row];
-    const double miss = value - rows_.values[row];
-    rows_.values[row] += miss / count;
+    const double miss = value - values_[row];
+    values_[row] += miss / count;
     scatter_ = std::hypot(scatter_, miss * std::sqrt((count - 1) / count));
     ++repeats_;
   }
 
-  [[nodiscard]] std::size_t n() const { return rows_.masks.width(); }
-  [[nodiscard]] std::size_t size() const { return rows_.size(); }
-  [[nodiscard]] const Observations& rows() const { return rows_; }
+  [[nodiscard]] std::size_t n() const { return masks_.width(); }
+  [[nodiscard]] std::size_t size() const { return masks_.size(); }
+  [[nodiscard]] const MaskTable& masks() const { return masks_; }
+  [[nodiscard]] Eigen::Map<const Array> values() const {
+    return {values_.data(), std::ssize(values_)};
+  }
+  [[nodiscard]] bool is_random(std::size_t row) const { return random_[row]; }
   [[nodiscard]] std::size_t repeats() const { return repeats_; }
 
   [[nodiscard]] std::optional<std::size_t> find(std::span<const std::uint64_t> mask) const {
@@ -92,9 +109,11 @@ class Answers {
   }
 
  private:
-  Observations rows_;
+  MaskTable masks_;
+  std::vector<double> values_;
   FingerprintSet keys_;
   std::vector<double> counts_;
+  std::vector<bool> random_;
   std::size_t repeats_ = 0;
   double scatter_ = 0;
 };

@@ -1,172 +1,164 @@
-// Which masks to ask for, and in how many rounds.
-//
-// Once there is a process, most masks are chosen from a random pool, one after another, for how
-// much of the pool's variance their answer would remove. That spends queries where f is steep.
+// Which masks to ask for. Only their sizes are chosen; within a size they are random, so that the
+// answers can judge the models. Each comes with its complement, which cancels the even part of f.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <utility>
 #include <vector>
 
 #include <mobius/core/fingerprint.hpp>
 #include <mobius/core/random.hpp>
-#include <mobius/fit/learner.hpp>
-#include <mobius/query/check.hpp>
+#include <mobius/fit/answers.hpp>
+#include <mobius/fit/population.hpp>
 #include <mobius/query/oracle.hpp>
 
 namespace mobius::detail::fitting {
 
-/// How many rows the learner holds after each stage, on its way to `total`.
-inline std::vector<std::size_t> stages(std::size_t total) {
-  std::vector<std::size_t> sizes;
-  if (total > Posterior::most_factored) {
-    // Growing stages let a sparse f end early. The last one is mostly there to test the models.
-    const std::size_t untested = total - std::min<std::size_t>(total / 8, 2048);
-    sizes = {768, 1280};
-    for (std::size_t size = 2048; 3 * size <= 2 * untested; size *= 4) sizes.push_back(size);
-    sizes.push_back(untested);
-    sizes.push_back(total);
+/// How many rows the learner holds after each stage, on its way to `total`. The last stage is
+/// small, so that it tests nearly the final models. Masks that are chosen gain from more stages.
+inline Positions stages(std::size_t total, bool choosing) {
+  constexpr std::size_t least_stage = 8;
+  constexpr std::size_t least_early_stage = 256;
+  Positions sizes{total};
+  if (choosing && total >= 8 * least_stage) {
+    const std::size_t steps = total <= 640 ? 6 : 4;
+    for (std::size_t k = steps; k-- > 0;)
+      sizes.insert(sizes.begin(), total / 4 + (total - total / 4) * k / steps);
     return sizes;
   }
-  constexpr std::size_t least_stage = 8;
-  const bool cheap = total <= 640;
-  const std::size_t first = std::max(least_stage, cheap ? total / 4 : 2 * total / 5);
-  const std::size_t later =
-      total <= first ? 0 : std::min<std::size_t>(cheap ? 6 : 3, (total - first) / least_stage);
-  for (std::size_t k = 0; k < later; ++k) sizes.push_back(first + (total - first) * k / later);
-  sizes.push_back(total);
+  if (total >= least_stage + 4) sizes.push_back(total - std::max<std::size_t>(total / 5, 4));
+  for (std::size_t size = total / 2; size >= 4 * least_stage && sizes.size() < 4; size /= 2)
+    sizes.push_back(size);
+  for (std::size_t size = total / 16; size >= least_early_stage; size /= 4) sizes.push_back(size);
+  std::reverse(sizes.begin(), sizes.end());
   return sizes;
+}
+
+/// Adds each size above n / 2 to the size of its complements.
+inline Array fold_sizes(const Array& by_size) {
+  const std::size_t n = by_size.size() - 1;
+  return tabulate(n / 2 + 1,
+                  [&](std::size_t s) { return by_size[s] + (2 * s < n ? by_size[n - s] : 0); });
+}
+
+/// For each size up to n / 2, the share of a sample that leaves the least variance in Shapley
+/// values (Neyman's allocation), given the `deviations` of what is sampled there. Those are rough,
+/// so each is raised by a fifth of their mean.
+inline Array neyman_shares(std::size_t n, const Array& deviations) {
+  Array shares = fold_sizes(tabulate(
+      n + 1, [&](std::size_t s) { return s % n == 0 ? 0 : 1 / std::sqrt(real(s * (n - s))); }));
+  const double mean = (shares * deviations).sum() / shares.sum();
+  if (mean > 0) shares *= deviations + mean / 5;
+  return shares / shares.sum();
 }
 
 /// The masks of one round: distinct, and new to the oracle.
 class Round {
  public:
-  /// Refers to its arguments.
-  Round(const Oracle& oracle, Random& random) : oracle_(&oracle), random_(&random) {}
-
-  [[nodiscard]] const std::vector<Mask>& masks() const { return masks_; }
-
-  /// Returns whether the mask was new.
-  bool add(const Mask& mask) {
-    if (!is_new(mask)) return false;
-    chosen_.insert(fingerprint(mask.words()));
-    masks_.push_back(mask);
-    return true;
-  }
-
-  /// Fills the round up to `count` from the population. For Shapley values a mask comes with its
-  /// complement, which cancels the terms of even order.
-  void draw(std::size_t count, const Population& population) {
-    Mask mask(oracle_->n());
-    while (masks_.size() < count) {
-      population.draw(*random_, mask);
-      add(mask);
-      if (!population.is_shapley() || masks_.size() == count) continue;
-      mask.assign_words([&](std::size_t w) { return ~mask.words()[w]; });
-      add(mask);
+  /// Refers to `oracle` and `random`. `known` are all answers so far.
+  Round(const Oracle& oracle, const Answers& known, Random& random)
+      : oracle_(&oracle), random_(&random), taken_(Array::Zero(oracle.n() + 1)), searched_(taken_) {
+    for (std::size_t a = 0; a < known.size(); ++a) {
+      const std::size_t size = count_bits(known.masks()[a]);
+      taken_[size] += 1;
+      searched_[size] += known.is_random(a) ? 0 : 1;
     }
   }
 
-  /// Fills the round up to at most `count` with the masks that would teach the process most.
-  void choose(std::size_t count, const Population& population, const Process& process) {
-    if (count <= masks_.size()) return;
-    Pool pool = shortlist(count - masks_.size(), population, process);
-    const std::size_t size = pool.masks.size();
-    // Covariances of f's values, as far as the warp is straight near each mask.
-    Matrix left = process.posterior().joint(pool.masks);
-    for (std::size_t a = 0; a < size; ++a) {
-      left[a][a] += process.posterior().noise(pool.masks[a]);
-      for (std::size_t b = 0; b < size; ++b) left[a][b] *= pool.scale[a] * pool.scale[b];
-    }
-    Matrix reach =
-        population.is_shapley() ? product(left.all(), shapley_loadings(pool).all()) : Matrix();
-    Mask mask(oracle_->n());
-    std::vector<bool> taken(size);
-    std::vector<double> gains(size);
-    const auto score = [&](std::size_t a) {
-      const std::span<const double> row = population.is_shapley() ? reach[a] : left[a];
-      gains[a] = left[a][a] > 0 && !taken[a] ? dot(row, row) / left[a][a] : 0;
-    };
-    for (std::size_t a = 0; a < size; ++a) score(a);
-    while (masks_.size() < count && size > 0) {
-      const auto best =
-          static_cast<std::size_t>(std::max_element(gains.begin(), gains.end()) - gains.begin());
-      if (gains[best] <= 0) break;
-      taken[best] = true;
-      mask.assign_words([&](std::size_t w) { return pool.masks[best][w]; });
-      add(mask);
-      gains[best] = 0;
-      for (std::size_t a = 0; a < size; ++a) {
-        if (taken[a]) continue;
-        const double share = left[best][a] / left[best][best];
-        add_scaled(left[a], -share, left[best]);
-        if (population.is_shapley()) add_scaled(reach[a], -share, reach[best]);
-        score(a);
-      }
-    }
-  }
-
- private:
-  struct Pool {
-    MaskTable masks;
-    std::vector<double> scale;  ///< the deviation of f over that of z
-    std::vector<double> draws;  ///< how often the population gave the mask
-  };
+  [[nodiscard]] std::size_t size() const { return masks_.size(); }
 
   [[nodiscard]] bool is_new(const Mask& mask) const {
     return !oracle_->has(mask) && !chosen_.find(fingerprint(mask.words()));
   }
 
-  /// The most uncertain of many new masks.
-  Pool shortlist(std::size_t wanted, const Population& population, const Process& process) {
-    const std::size_t drawn = std::clamp<std::size_t>(8 * wanted, 2048, 4096);
-    const std::size_t kept = std::clamp<std::size_t>(3 * wanted, 384, 1536);
-    Pool all{MaskTable(oracle_->n()), {}, {}};
-    FingerprintSet seen;
-    Mask mask(oracle_->n());
-    for (std::size_t i = 0; i < drawn; ++i) {
-      population.draw(*random_, mask);
-      if (!is_new(mask)) continue;
-      const auto [row, first] = seen.insert(fingerprint(mask.words()));
-      if (first) all.masks.add(mask.words());
-      all.draws.resize(all.masks.size());
-      all.draws[row] += 1;
-    }
-    std::vector<double> doubts;
-    for (const Moments& z : process.posterior().at(all.masks)) {
-      const double variance = process.warp().backward(z).variance;
-      doubts.push_back(variance * (population.is_shapley() ? all.draws[doubts.size()] : 1));
-      all.scale.push_back(std::sqrt(variance / z.variance));
-    }
-    Pool pool{MaskTable(oracle_->n()), {}, {}};
-    for (const std::size_t row : largest(doubts, kept)) {
-      pool.masks.add(all.masks[row]);
-      pool.scale.push_back(all.scale[row]);
-      pool.draws.push_back(all.draws[row]);
-    }
-    return pool;
+  /// Unless it is known, or in the round already.
+  void add(const Mask& mask) {
+    if (!is_new(mask)) return;
+    chosen_.insert(fingerprint(mask.words()));
+    masks_.push_back(mask);
+    taken_[mask.count()] += 1;
   }
 
-  /// Under the Shapley kernel, value i is in proportion to the mean of (xᵢ - |x| / n) f(x).
-  static Matrix shapley_loadings(const Pool& pool) {
-    Matrix loadings(pool.masks.size(), pool.masks.width());
-    for (std::size_t a = 0; a < loadings.rows(); ++a) {
-      const double density =
-          static_cast<double>(count_bits(pool.masks[a])) / static_cast<double>(loadings.cols());
-      for (std::size_t i = 0; i < loadings.cols(); ++i) {
-        loadings[a][i] = pool.draws[a] * (static_cast<double>(bit_at(pool.masks[a], i)) - density);
+  /// `count` masks, which must exist: the ends, and pairs that bring the sizes of all random masks
+  /// near a compromise between the population and the best for Shapley values, given `deviations`.
+  std::vector<Mask> draw(std::size_t count, const Population& population,
+                         const Array& deviations) && {
+    const std::size_t n = oracle_->n();
+    Mask mask(n);
+    add_pair(mask, count);
+    if (masks_.size() == count) return std::move(masks_);
+
+    // Minimises a sum of the two variances. At twice this weight, Shapley values lose a fifth and
+    // the spectrum gains a fiftieth.
+    constexpr double population_weight = 0.75;
+    Array wanted = (neyman_shares(n, deviations).square() +
+                    (population_weight * fold_sizes(population.size_shares())).square())
+                       .sqrt();
+    wanted[0] = 0;
+    const Array available = fold_sizes(masks_by_size(n));
+    const Array sampled = fold_sizes(taken_ - searched_);
+    const double total = sampled.sum() + real(count - masks_.size());
+    Array lacking = (wanted / wanted.sum() * total - sampled).max(0);
+    lacking *= real(count - masks_.size()) / lacking.sum();
+
+    // A systematic sample of the sizes. One that runs out passes its share on to the next.
+    double due = 2 * random_->uniform();
+    const std::size_t ends = masks_.size();
+    for (std::size_t size = 1, pass = 0; masks_.size() < count; size = size % (n / 2) + 1) {
+      due += pass++ < n / 2 ? lacking[size] : 2;
+      while (due >= 2 && masks_.size() < count && taken_at(size) < available[size] - 0.5) {
+        random_->fill_count(mask, size);
+        due -= real(add_pair(mask, count));
       }
     }
-    return loadings;
+    shuffle_pairs(ends);
+    return std::move(masks_);
+  }
+
+ private:
+  [[nodiscard]] double taken_at(std::size_t size) const {
+    return taken_[size] + (2 * size < oracle_->n() ? taken_[oracle_->n() - size] : 0);
+  }
+
+  /// Returns how many of the mask and its complement were new, and had room among `most`.
+  std::size_t add_pair(Mask mask, std::size_t most) {
+    const std::size_t before = masks_.size();
+    for (int side = 0; side < 2 && masks_.size() < most; ++side) {
+      add(mask);
+      mask.assign_words([&](std::size_t w) { return ~mask.words()[w]; });
+    }
+    return masks_.size() - before;
+  }
+
+  /// So that any first part of the round is a fair sample.
+  void shuffle_pairs(std::size_t first) {
+    for (std::size_t pairs = (masks_.size() - first) / 2; pairs > 1; --pairs) {
+      const auto pair = [&](std::size_t k) {
+        return masks_.begin() + static_cast<std::ptrdiff_t>(first + 2 * k);
+      };
+      const std::size_t other = random_->below(pairs);
+      if (other + 1 < pairs) std::swap_ranges(pair(pairs - 1), pair(pairs), pair(other));
+    }
   }
 
   const Oracle* oracle_;
   Random* random_;
+  Array taken_;     // by size
+  Array searched_;  // those of them that are no random sample
   std::vector<Mask> masks_;
   FingerprintSet chosen_;
 };
+
+/// All that the oracle can afford, whatever the `known` answers say of f.
+inline std::vector<Mask> draw_one_round(const Oracle& oracle, const Samples& known,
+                                        Random& random) {
+  Answers answers(oracle.n());
+  answers.add(known, false);
+  const auto count = static_cast<std::size_t>(std::min(oracle.remaining(), oracle.unasked()));
+  return Round(oracle, answers, random)
+      .draw(count, {oracle.n(), oracle.options().weighting}, Array::Zero(oracle.n() / 2 + 1));
+}
 
 }  // namespace mobius::detail::fitting

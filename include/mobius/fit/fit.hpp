@@ -1,7 +1,10 @@
 // Fit: the most faithful spectrum for the budget, for any f, noisy or not sparse.
 //
-// It learns a model of f from the answers (learner.hpp), asks where that model is least sure
-// (design.hpp), and turns the model into Möbius terms (distil.hpp).
+// 1. Sample masks of every size, each with its complement (design.hpp), in a few rounds
+// (survey.hpp).
+// 2. Learn three models, and stack them by their errors on left-out answers (learner.hpp, models/).
+// 3. Estimate Shapley values and pairs: the stack's own, plus those of what it missed (values/).
+// 4. Distil the stack into terms, and anchor those to the estimates (distil/).
 #pragma once
 
 #include <cstdint>
@@ -40,6 +43,10 @@ namespace detail {
 inline void validate(const Fit& method) {
   if (method.max_terms) require_between("max_terms", *method.max_terms, 1, limits::terms);
 }
+
+/// From the answers to the masks of one round, in their order. Any such masks will do, so that a
+/// stored plan does not depend on how they were drawn.
+MOBIUS_ENTRY Result decode_fit(const Samples& samples, const Fit& method, const Options& options);
 
 MOBIUS_ENTRY Result run(Oracle& oracle, const Fit& method);
 

@@ -3,63 +3,34 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <numeric>
 #include <optional>
 #include <stdexcept>
 #include <utility>
 #include <vector>
 
-#include <mobius/core/limits.hpp>
-#include <mobius/core/options.hpp>
-#include <mobius/core/result.hpp>
-#include <mobius/core/samples.hpp>
 #include <mobius/dense/dense.hpp>
-#include <mobius/fit/approximate.hpp>
+#include <mobius/fit/conclude.hpp>
+#include <mobius/fit/shorten.hpp>
 #include <mobius/fit/survey.hpp>
 #include <mobius/fit/unmeasured.hpp>
-#include <mobius/query/check.hpp>
 #include <mobius/query/precision.hpp>
 
 namespace mobius {
-
 namespace detail {
-
 namespace fitting {
 
 inline constexpr std::uint64_t stream = 0xf17;
 
-/// With every mask answered and no noise, nothing is left to estimate.
 inline Result transform_whole(const Answers& answers, const Precision& precision,
                               const Options& options) {
   std::vector<double> table(answers.size());
   for (std::size_t a = 0; a < table.size(); ++a) {
-    table[answers.n() == 0 ? 0 : answers.rows().masks[a][0]] = answers.rows().values[a];
+    table[answers.n() == 0 ? 0 : answers.masks()[a][0]] = answers.values()[a];
   }
   Result result = transform_table(table, answers.n(), precision, options.tolerance);
   result.method = Method::fit;
   return result;
-}
-
-inline bool reproduces(const Spectrum& spectrum, const Answers& answers, double tolerance) {
-  return largest_error(answers.rows().values,
-                       evaluate_rules(to_rules(spectrum), answers.rows().masks)) <= tolerance;
-}
-
-inline void advise(Result& result, const Learner& learner) {
-  if (!result.advice.empty()) return;
-  if (result.status == Status::exact) {
-    result.shapley_error.clear();
-    result.banzhaf_error.clear();
-  } else if (learner.noisy()) {
-    result.advice =
-        "f is noisy, and R² counts the noise as unexplained. More answers sharpen the terms.";
-  } else if (learner.reproduces()) {
-    result.advice =
-        "The terms match every answer, but too few masks of all sizes have checked them to call "
-        "them exact.";
-  } else {
-    result.advice =
-        "The terms are estimates. More answers raise R², and max_terms gives a list to read.";
-  }
 }
 
 inline void limit_terms(Result& result, const Fit& method, const Population& population,
@@ -69,63 +40,98 @@ inline void limit_terms(Result& result, const Fit& method, const Population& pop
   }
 }
 
-inline Result fit_function(Oracle& oracle, const Fit& method) {
-  oracle.bound_by(fit_bound);
-  oracle.cap_at(most_masks_held(oracle.n()));
-  if (oracle.unasked() > oracle.remaining()) oracle.cap_at(fit_limit);
-  oracle.keep_samples();
-  if (method.adaptive) oracle.adopt_earlier_answers();
-  Random random(oracle.options().seed, stream);
-  Survey survey(oracle, random);
-  survey.run(method.adaptive);
+inline Result conclude(const Survey& survey, Oracle& oracle, const Fit& method, Random& random) {
   const Learner& learner = survey.learner();
-  const Answers& answers = learner.answers();
-  const double tolerance = oracle.precision().tolerance();
-
   Result result{.spectrum = Spectrum(oracle.n()), .method = Method::fit};
-  if (answers.complete() && answers.noise() <= tolerance) {
-    result = transform_whole(answers, oracle.precision(), oracle.options());
-  } else if (answers.size() > 0) {
-    oracle.set_phase("distilling");
-    result = approximate(learner, true, tolerance, method.max_terms, random);
-    result.checks = survey.checks();
-    const bool matches = learner.reproduces() && reproduces(result.spectrum, answers, tolerance);
-    result.status = judge(oracle, {tolerance, matches, result.checks});
-    result.unmeasured = FeatureGroups(answers.rows().masks).unmeasured();
+  if (survey.knows_everything()) {
+    result = ask_whole_table(oracle);
+    result.method = Method::fit;
+  } else if (learner.reproduces()) {
+    result = survey.verifier().conclude(Method::fit, learner.exact_spectrum(),
+                                        {learner.evidence().trust().tolerance, true}, 1);
   }
-  advise(result, learner);
-  limit_terms(result, method, learner.population(), random);
+  if (!survey.knows_everything() && result.status != Status::exact &&
+      learner.evidence().data().size() > 0) {
+    oracle.set_phase("distilling");
+    result = approximate(learner, method.max_terms, random);
+    result.unmeasured = FeatureGroups(survey.answers().masks()).unmeasured();
+  }
+  limit_terms(result, method, learner.evidence().population(), random);
   return result;
 }
 
-inline Result fit_samples(const Samples& samples, const Fit& method, const Options& options) {
+/// Rows that the rules matched before they saw them are checks, a mask and its complement as one.
+/// Of checks of every size alike, half are outer ones, with under a quarter or over three quarters
+/// of the features. So the fewer of the outer and the inner rows decide.
+inline std::int64_t count_checks(const Learner& learner) {
+  const Strata& strata = learner.evidence().strata();
+  const std::size_t n = learner.evidence().data().n();
+  std::int64_t outer = 0;
+  std::int64_t inner = 0;
+  for (std::size_t a = learner.settled_from(); a < strata.sizes().size(); ++a) {
+    const std::size_t size = strata.sizes()[a];
+    if (strata.partners()[a] >= a) ++(4 * size < n || 4 * size > 3 * n ? outer : inner);
+  }
+  return 2 * std::min(outer, inner);
+}
+
+/// Where answers came from.
+enum class Source : std::uint8_t {
+  measurements,  ///< any masks, in any order, perhaps with noise that no repeat has shown
+  one_round,     ///< random masks of each size, in random order
+};
+
+inline Result fit_samples(const Samples& samples, Source source, const Fit& method,
+                          const Options& options) {
+  const bool measured = source == Source::measurements;
   Random random(options.seed, stream);
   MaskTable masks(samples.n());
   for (const Mask& mask : samples.masks()) masks.add(mask.words());
   const FeatureGroups groups(masks);
   Answers answers(groups.size());
   Precision precision(options.tolerance);
-  for (const std::size_t i : shuffled(samples.size(), random)) {
-    answers.add(groups.reduce(masks[i]), samples.values()[i]);
+  Positions order(samples.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  // Every stage must be a fair test. A round is in random order already, unless it lists a table.
+  const bool lists_table = samples.n() < 32 && 2 * samples.size() > std::size_t{1} << samples.n();
+  if (measured || lists_table) random.shuffle(order);
+  for (const std::size_t i : order) {
+    answers.add(groups.reduce(masks[i]), samples.values()[i], true);
     precision.observe(samples.values()[i]);
   }
   const bool as_data =
-      options.weighting == Weighting::uniform && !looks_uniform(answers.rows().masks);
+      measured && options.weighting == Weighting::uniform && !looks_uniform(answers.masks());
   const Population population =
-      as_data ? Population(answers.rows().masks) : Population(answers.n(), options.weighting);
-  Learner learner(answers, population);
+      as_data ? Population(answers.masks()) : Population(answers.n(), options.weighting);
 
   Result result;
-  if (answers.complete() && answers.noise() <= precision.tolerance()) {
+  bool noisy = answers.noise() > precision.tolerance();
+  if (answers.complete() && !noisy) {
     result = transform_whole(answers, precision, options);
-    if (!groups.unmeasured().empty()) result.status = Status::approximate;
-  } else {
-    for (const std::size_t stage : stages(answers.size())) {
-      learner.learn(stage, precision.tolerance());
-    }
-    result = approximate(learner, false, precision.tolerance(), method.max_terms, random);
+    // Noise gives nearly every set a term. Smaller tables are too small to tell it from f.
+    constexpr std::size_t least_rows = 32;
+    noisy = measured && answers.repeats() == 0 && !options.tolerance &&
+            answers.size() >= least_rows && 2 * result.spectrum.size() > answers.size();
   }
-  advise(result, learner);
+  if (!answers.complete() || noisy) {
+    Learner learner(answers, population, random.bits());
+    for (const std::size_t stage : stages(answers.size(), false)) {
+      learner.learn(stage,
+                    {precision.tolerance(), noisy, !measured && !noisy,
+                     treats_features_alike(answers.masks())},
+                    stage == answers.size());
+    }
+    result = approximate(learner, method.max_terms, random);
+    const std::int64_t checks = learner.reproduces() && !measured ? count_checks(learner) : 0;
+    if (checks >= options.checks.value_or(least_checks)) {
+      result = {.spectrum = learner.exact_spectrum(),
+                .r2 = 1,
+                .method = Method::fit,
+                .tolerance = precision.tolerance(),
+                .checks = checks};
+      pronounce(result, bound_miss_rate(checks, 1), precision, answers.noise());
+    }
+  }
   limit_terms(result, method, population, random);
   groups.expand(result, precision.spread());
   result.queries = std::ssize(samples);
@@ -134,11 +140,36 @@ inline Result fit_samples(const Samples& samples, const Fit& method, const Optio
   return result;
 }
 
+inline Result fit_in_one_round(Oracle& oracle, const Fit& method) {
+  Random random(oracle.options().seed, stream);
+  Samples samples = oracle.samples();
+  const std::vector<Mask> masks = draw_one_round(oracle, samples, random);
+  oracle.set_phase("sampling");
+  const std::vector<double> values = oracle.ask(masks);
+  for (std::size_t i = 0; i < values.size(); ++i) samples.add(masks[i], values[i]);
+  if (samples.empty()) return {.spectrum = Spectrum(oracle.n()), .method = Method::fit};
+  oracle.set_phase("fitting");
+  return fit_samples(samples, Source::one_round, method, oracle.options());
+}
+
 }  // namespace fitting
+
+MOBIUS_ENTRY Result decode_fit(const Samples& samples, const Fit& method, const Options& options) {
+  return fitting::fit_samples(samples, fitting::Source::one_round, method, options);
+}
 
 MOBIUS_ENTRY Result run(Oracle& oracle, const Fit& method) {
   validate(method);
-  return fitting::fit_function(oracle, method);
+  oracle.bound_by(fit_bound);
+  oracle.cap_at(most_masks_held(oracle.n()));
+  if (oracle.unasked() > oracle.remaining()) oracle.cap_at(fit_limit);
+  oracle.keep_samples();
+  oracle.adopt_earlier_answers();
+  if (!method.adaptive) return fitting::fit_in_one_round(oracle, method);
+  Random random(oracle.options().seed, fitting::stream);
+  fitting::Survey survey(oracle, random);
+  survey.run();
+  return fitting::conclude(survey, oracle, method, random);
 }
 
 }  // namespace detail
@@ -149,7 +180,8 @@ MOBIUS_ENTRY Result fit(const Samples& samples, const Fit& method, const Options
   if (samples.empty()) {
     throw std::invalid_argument("mobius: fit was given no samples; add at least one");
   }
-  return detail::fitting::fit_samples(samples, method, options);
+  return detail::fitting::fit_samples(samples, detail::fitting::Source::measurements, method,
+                                      options);
 }
 
 }  // namespace mobius

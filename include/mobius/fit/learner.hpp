@@ -1,237 +1,224 @@
-// Learns f in stages, with two models: plain rules, which are all that a sparse f needs, and the
-// Gaussian process. Each stage's answers test both models before either learns from them.
+// Learns f in stages, with three models that suit different functions. Each stage's answers test
+// the models before they learn from them, and a model that falls far behind is dropped.
 #pragma once
 
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
+#include <limits>
 #include <optional>
 #include <utility>
 #include <vector>
 
-#include <mobius/fit/answers.hpp>
-#include <mobius/fit/population.hpp>
-#include <mobius/fit/process/process.hpp>
-#include <mobius/fit/rules/credibility.hpp>
-#include <mobius/fit/rules/regression.hpp>
-#include <mobius/fit/scorecard.hpp>
+#include <mobius/fit/evidence.hpp>
+#include <mobius/fit/models/network/network.hpp>
+#include <mobius/fit/models/process/process.hpp>
+#include <mobius/fit/models/rules/credibility.hpp>
+#include <mobius/fit/models/rules/rule_model.hpp>
+#include <mobius/fit/models/stack.hpp>
 
 namespace mobius::detail::fitting {
 
-/// f = origin + unit · y. The models see y, so no scale or offset harms their sums.
-struct Units {
-  double origin = 0;
-  double unit = 0;
-};
-
 class Learner {
  public:
-  /// The process keeps several matrices of this many columns. With more features, rules alone fit.
-  static constexpr std::size_t most_process_features = 4096;
-  static constexpr std::size_t least_rows_a_feature = 3;
-
   /// Refers to its arguments.
-  Learner(const Answers& answers, const Population& population)
-      : answers_(&answers), population_(&population) {}
+  Learner(const Answers& answers, const Population& population, std::uint64_t seed)
+      : evidence_(answers, population), seed_(seed) {}
+  Learner(const Learner&) = delete;
+  Learner& operator=(const Learner&) = delete;
 
-  [[nodiscard]] const Answers& answers() const { return *answers_; }
-  [[nodiscard]] const Population& population() const { return *population_; }
-  [[nodiscard]] const Units& units() const { return units_; }
-  /// The rows learned so far, in the models' units.
-  [[nodiscard]] const Observations& data() const { return data_; }
-  [[nodiscard]] const Rules& rules() const { return rules_; }
-  [[nodiscard]] const std::optional<Process>& process() const { return process_; }
-  [[nodiscard]] const Scorecard& scores() const { return scores_; }
+  [[nodiscard]] const Evidence& evidence() const { return evidence_; }
+  [[nodiscard]] const RuleModel& rules() const { return rules_; }
+  [[nodiscard]] const Process* process() const { return process_ ? &*process_ : nullptr; }
+
   /// Whether the rules match every row within the tolerance, and that is no accident.
   [[nodiscard]] bool reproduces() const { return reproduces_; }
-  /// Whether they matched before the last stage, and needed no change for it.
-  [[nodiscard]] bool foresaw() const { return foresaw_; }
-  [[nodiscard]] bool noisy() const { return noisy_; }
-
-  /// Whether the process's own variance can be trusted once it has `rows` answers. With few for
-  /// each feature, or an f that no warp makes Gaussian, only tests on random masks tell the error.
-  [[nodiscard]] bool knows_its_error(std::size_t rows) const {
-    return rows > least_rows_a_feature * answers_->n() && !has_few_levels(data_.values);
+  /// The first row that came after the rules last changed.
+  [[nodiscard]] std::size_t settled_from() const { return settled_from_; }
+  [[nodiscard]] Spectrum exact_spectrum() const {
+    return evidence_.in_units(rules_.rules(), evidence_.trust().tolerance);
   }
 
-  /// The variance of the noise in an average row, as far as repeats have shown it.
-  [[nodiscard]] double row_noise() const {
-    return noisy_ && units_.unit > 0
-               ? square(answers_->noise() / units_.unit) * (1 - answers_->share_merged())
-               : 0;
+  /// The sum of the models that is closest to f on the population.
+  [[nodiscard]] Stack faithful_stack() const {
+    return stack_for(evidence_.population_score(),
+                     data().n() > few_features ? lost_in_distilling : 0);
   }
+  /// The one that leaves the least variance in Shapley values.
+  [[nodiscard]] Stack shapley_stack() const { return stack_for(evidence_.shapley_score(), 0); }
 
-  /// The rows of f(none) and f(all), which the spectrum must match unless f is noisy.
-  [[nodiscard]] std::vector<std::size_t> ends() const {
-    std::vector<std::size_t> rows;
-    for (const auto row : {answers_->none(), answers_->all()}) {
-      if (row && *row < data_.size() && !noisy_) rows.push_back(*row);
-    }
-    return rows;
-  }
+  /// Says that some masks were chosen by the process.
+  void note_chosen_masks() { has_chosen_ = true; }
+  [[nodiscard]] bool has_chosen_masks() const { return has_chosen_; }
 
-  /// The first `count` rows came from a search, whose masks resemble each other. They test the
-  /// models only until other rows can.
-  void distrust_first(std::size_t count) { distrusted_ = count; }
+  /// Learns the first `count` rows. `last` says that no more will come.
+  void learn(std::size_t count, const Trust& trust, bool last) {
+    const std::size_t seen = evidence_.read(count, trust);
+    if (seen == 0) start_over();
+    const Observations fresh{data().masks.slice(seen, count), data().values.tail(count - seen)};
+    for (Record& record : records_) record.tested = record.model->predict(fresh.masks);
+    const std::vector<Record> earlier = std::exchange(records_, {});
 
-  /// Learns the first `count` rows.
-  void learn(std::size_t count, double tolerance) {
-    const std::size_t tested_from = data_.size();
-    noisy_ = answers_->noise() > tolerance;
-    const bool same_units = read(count);
-    if (same_units && tested_from > 0) test(tested_from);
-    constexpr double finest = 2e-13;  // what least squares resolves
-    const double resolution = std::max(finest, units_.unit > 0 ? tolerance / units_.unit : 0);
-    const Regression regression(data_.masks, data_.values);
-    foresaw_ = same_units && matched_ && matches(regression, resolution);
-    // With many answers both models are slow, and one that is far ahead stays ahead.
-    const bool many = tested_from > 2 * Posterior::most_factored;
-    if (!foresaw_ && !(many && process_ && scores_.process_far_ahead())) learn_rules(resolution);
-    matched_ = foresaw_ || matches(regression, resolution);
-    const bool well_tested = foresaw_ && count >= tested_from + count / 10;
-    const bool credible = matched_ && (well_tested || (foresaw_ && reproduces_) ||
-                                       rules_compress(rules_, data_, *population_));
-    reproduces_ = credible && !rests_on_outliers(rules_, data_, *population_);
-    outrun_ = outrun_ || (count > Posterior::most_factored && scores_.rules_far_ahead());
-    if (reproduces_ || outrun_ || answers_->n() > most_process_features) {
-      process_.reset();
-      return;
-    }
-    learn_process(tested_from);
+    learn_rules(seen, earlier);
+    if (reproduces_ || rules_reach_noise() || !start_smooth_models()) return;
+    teach(*network_, earlier, last);
+    if (process_) learn_process(fresh, earlier, last);
+    if (count >= least_to_judge && !last) drop_laggards(seen > 0);
   }
 
  private:
-  void learn_process(std::size_t rows_before) {
-    const Observations tame = tamed();
-    if (!tame.varies()) return;
-    constexpr int first_cycles = 3;
-    // Among many rows, a seventh more are no reason to change the prior.
-    const bool settled =
-        tame.size() > Posterior::most_factored && 7 * rows_before >= 6 * tame.size();
-    const int later_cycles = settled ? 0 : 1;
-    const int cycles = process_ ? later_cycles : first_cycles;
-    if (!process_) process_.emplace(tame);
-    process_->learn(tame, *population_, cycles);
+  /// Fewer rows do not show which model will win.
+  static constexpr std::size_t least_to_judge = 500;
+  // Ratios of two models' errors.
+  static constexpr double clear_lead = 1.25;
+  static constexpr double close_lag = 1.5;
+  static constexpr double hopeless_lag = 2.5;
+  /// With more than a few features, terms seldom come nearer to a model than this share of its
+  /// variance.
+  static constexpr double lost_in_distilling = 0.015;
+  static constexpr std::size_t few_features = 17;
+  /// Absences multiply out, and rules that would give more terms are no sparse spectrum.
+  static constexpr double most_exact_terms = 1 << 18;
+
+  [[nodiscard]] const Observations& data() const { return evidence_.data(); }
+
+  void start_over() {
+    records_.clear();
+    rules_ = {};
+    rules_dropped_ = false;
+    network_.reset();
+    process_.reset();
   }
 
-  /// Returns false if the answers have outgrown their units, and the models start again.
-  bool read(std::size_t count) {
-    const Observations& rows = answers_->rows();
-    double reach = 0;
-    for (std::size_t a = 0; a < count; ++a) {
-      reach = std::max(reach, std::abs(rows.values[a] - rows.values[0]));
-    }
-    constexpr double most_growth = 1e3;
-    const bool same_units = data_.size() > 0 && reach <= most_growth * units_.unit;
-    if (!same_units) {
-      units_ = {rows.values[0], reach};
-      rules_.clear();
-      process_.reset();
-      scores_ = {};
-    }
-    data_ = {rows.masks.slice(0, count), std::vector<double>(count)};
-    for (std::size_t a = 0; a < count && units_.unit > 0; ++a) {
-      data_.values[a] = (rows.values[a] - units_.origin) / units_.unit;
-    }
-    return same_units;
+  void teach(Model& model, const std::vector<Record>& earlier, bool last) {
+    const auto old = std::ranges::find(earlier, &model, &Record::model);
+    records_.push_back(
+        {&model, model.learn(data(), last), old == earlier.end() ? Array() : old->tested});
   }
 
-  void test(std::size_t first) {
-    constexpr std::size_t least_tests = 16;
-    if (distrusted_ > 0 && data_.size() >= distrusted_ + least_tests) {
-      first = std::max(first, std::exchange(distrusted_, 0));
-      scores_ = {};
-    }
-    const Observations fresh = population_->typical(data_.slice(first, data_.size()));
-    constexpr std::size_t most_tested = 2048;
-    scores_.record(fresh.thinned(most_tested, 0), rules_, process_ ? &*process_ : nullptr);
-  }
-
-  [[nodiscard]] bool matches(const Regression& regression, double resolution) const {
-    const std::vector<double> left = regression.residual(rules_);
-    return !noisy_ && std::all_of(left.begin(), left.end(),
-                                  [&](double miss) { return std::abs(miss) <= resolution; });
-  }
-
-  void learn_rules(double resolution) {
-    const Regression all(data_.masks, data_.values);
-    if (answers_->n() <= most_process_features) {
-      improve_rules(all, ends(), data_.size() / 2, resolution);
-      return;
-    }
-    // No process stands in for rules that go astray. So they get ten answers each, and follow the
-    // far-out masks only if that explains everything.
-    const std::size_t most = data_.size() / 10;
-    const Observations rows = population_->typical(data_);
-    const Regression typical(rows.masks, rows.values);
-    improve_rules(typical, {}, most, resolution);
-    if (!matches(typical, resolution)) return;
-    Rules safe = rules_;
-    improve_rules(all, ends(), most, resolution);
-    if (!matches(all, resolution) || rests_on_outliers(rules_, data_, *population_))
-      rules_ = std::move(safe);
-  }
-
-  void improve_rules(const Regression& regression, const std::vector<std::size_t>& pinned,
-                     std::size_t most, double resolution) {
-    // No search by growth would reach the term that only the full mask holds.
-    const std::vector<Conjunction> whole{all_present(answers_->n())};
-    // A few repeats can overstate the noise several times.
-    const auto repeats = static_cast<double>(answers_->repeats());
-    const double least_noise = row_noise() * repeats / (repeats + 16);
-    RegressionGoal goal{.most = std::min(most_rules, 2 + most),
-                        .rounds = data_.size() > 10'000 ? 12 : 40,
-                        .least_variance = std::max(square(resolution / 2), least_noise),
-                        .offered = whole,
-                        .pinned = pinned};
-    rules_ = regression.improve(std::move(rules_), goal);
-    if (data_.size() > Posterior::most_factored) return;
-    // Rules from an earlier stage may have led astray, so a fresh start with Möbius terms competes.
-    goal.absences = false;
-    Rules fresh = regression.improve({}, goal);
-    const auto description = [&](const Rules& rules) {
-      constexpr double typical_cost = 12;
-      const std::vector<double> left = regression.residual(rules);
-      const auto count = static_cast<double>(left.size());
-      return count * std::log(dot(left, left) / count + goal.least_variance) +
-             typical_cost * static_cast<double>(rules.size());
+  void learn_rules(std::size_t seen, const std::vector<Record>& earlier) {
+    if (rules_dropped_) return;
+    const auto rules_match = [&] {
+      return !evidence_.trust().noisy &&
+             (rules_.predict(data().masks) - data().values).abs().maxCoeff() <=
+                 evidence_.resolution();
     };
-    if (description(fresh) < description(rules_)) rules_ = std::move(fresh);
+    const std::size_t count = data().size();
+    const bool foresaw = seen > 0 && rules_match();
+    if (!foresaw) settled_from_ = count;
+    rules_.set_least_variance(
+        std::max(square(evidence_.resolution() / 2), evidence_.least_noise()));
+    rules_.set_settled(foresaw);
+    teach(rules_, earlier, false);
+
+    const Rules& rules = rules_.rules();
+    const MaskTable random_masks = evidence_.random_rows();
+    const bool credible = (foresaw && (reproduces_ || count >= seen + count / 10)) ||
+                          (rules_match() && rules_compress(rules, data(), random_masks));
+    reproduces_ = credible && count_terms(rules) <= most_exact_terms &&
+                  untested_power(rules, random_masks) <= 0.005 * variance_of(data().values);
   }
 
-  /// The data, with f(none) and f(all) brought near the other values. They are often conventions,
-  /// and one outlier would mislead a Gaussian model everywhere.
-  [[nodiscard]] Observations tamed() const {
-    Observations tame = data_;
-    std::vector<double> others;
-    for (std::size_t a = 0, none = answers_->none().value_or(tame.size()),
-                     all = answers_->all().value_or(tame.size());
-         a < tame.size(); ++a) {
-      if (a != none && a != all) others.push_back(tame.values[a]);
-    }
-    constexpr std::size_t least_others = 16;
-    if (others.size() < least_others) return tame;
-    const auto [lowest, highest] = std::minmax_element(others.begin(), others.end());
-    const double margin = 0.1 * (*highest - *lowest);
-    for (double& value : tame.values) {
-      value = std::clamp(value, *lowest - margin, *highest + margin);
-    }
-    return tame;
+  /// A small design with repeats is too small to compare models on, but its noise shows whether the
+  /// rules leave anything to gain.
+  [[nodiscard]] bool rules_reach_noise() const {
+    const double freedom = real(data().size()) - real(rules_.rules().size());
+    if (rules_dropped_ || evidence_.answers().repeats() < data().size() || freedom <= 0)
+      return false;
+    const double unexplained =
+        (rules_.predict(data().masks) - data().values).square().sum() / freedom;
+    return unexplained <= evidence_.least_noise() * (1 + 3 * std::sqrt(2 / freedom));
   }
 
-  const Answers* answers_;
-  const Population* population_;
-  Units units_;
-  Observations data_;
-  Rules rules_;
+  bool start_smooth_models() {
+    constexpr std::size_t least_rows = 12;
+    const Observations inner = data().subset(data().inner_rows());
+    if (inner.n() > most_smooth_features || inner.size() < least_rows || !inner.varies())
+      return false;
+    if (!network_) {
+      network_.emplace(seed_);
+      process_.emplace(inner.n());
+    }
+    return true;
+  }
+
+  void learn_process(const Observations& fresh, const std::vector<Record>& earlier, bool last) {
+    process_->set_wants_rules(!rules_dropped_ && lags(rules_).minCoeff() < close_lag);
+    if (!has_chosen_) return teach(*process_, earlier, last);
+    // The fresh masks were chosen where it was least sure. So they test its variances, but are no
+    // fair test of its forecasts beside those of the others.
+    process_->calibrate(fresh);
+    teach(*process_, {}, last);
+    if (last) ease_ = ease_of_the_rest();
+  }
+
+  /// Chosen masks are harder than those that are left, so misses on them overstate the error.
+  /// Returns the factor that brings the process's own misses to what it expects there.
+  [[nodiscard]] double ease_of_the_rest() const {
+    constexpr std::size_t probes = 2048;
+    Random random(seed_, data().size());
+    const MaskTable drawn = evidence_.population().represent(probes, random);
+    const MaskTable masks = drawn.subset(positions_where(
+        drawn.size(), [&](std::size_t a) { return !evidence_.answers().find(drawn[a]); }));
+    const double missed =
+        evidence_.population_score()(data().values - records_.back().left_out).square().sum();
+    return masks.size() > 0 && missed > 0 ? std::sqrt(process_->variances(masks).mean() / missed)
+                                          : 1;
+  }
+
+  [[nodiscard]] Stack stack_for(const Score& score, double floor) const {
+    Stack best = stack(records_, data().values, score, floor);
+    const double mean = (evidence_.row_weights() * best.misses).sum();
+    best.misses = mean + ease_ * (best.misses - mean);
+    return best;
+  }
+
+  /// The model's error over that of the best one, by each of the two scores.
+  [[nodiscard]] Eigen::Array2d lags(const Model& model, bool flattered = false) const {
+    const auto lag = [&](const Score& score) {
+      double own = 0;
+      double least = std::numeric_limits<double>::infinity();
+      for (const Record& record : records_) {
+        const bool plain = flattered && record.model == &model;
+        const double error =
+            score(plain ? data().values - record.left_out : record.misses(data().values, score))
+                .square()
+                .sum();
+        if (record.model == &model) own = error;
+        least = std::min(least, error);
+      }
+      return own > 0 ? own / least : 1;
+    };
+    return {lag(evidence_.population_score()), lag(evidence_.shapley_score())};
+  }
+
+  /// The network gains on it with every answer, and its cost grows with their cube. So with many
+  /// answers it must lead, and with few it must not be far behind even by its own account.
+  [[nodiscard]] bool process_pays() const {
+    constexpr std::size_t many_rows = 1500;
+    if (data().size() < many_rows) return lags(*process_, true).minCoeff() < clear_lead;
+    return (lags(*network_) / lags(*process_)).maxCoeff() > clear_lead;
+  }
+
+  void drop_laggards(bool tested) {
+    rules_dropped_ = rules_dropped_ || lags(rules_).minCoeff() > hopeless_lag;
+    if (!process_ || has_chosen_ || !tested || process_pays()) return;
+    std::erase_if(records_, [&](const Record& record) { return record.model == &*process_; });
+    process_.reset();
+  }
+
+  Evidence evidence_;
+  std::uint64_t seed_;
+  RuleModel rules_;
+  std::optional<Network> network_;
   std::optional<Process> process_;
-  Scorecard scores_;
-  std::size_t distrusted_ = 0;
-  bool matched_ = false;
+  std::vector<Record> records_;
+  bool rules_dropped_ = false;
   bool reproduces_ = false;
-  bool foresaw_ = false;
-  bool outrun_ = false;
-  bool noisy_ = false;
+  std::size_t settled_from_ = 0;
+  bool has_chosen_ = false;
+  double ease_ = 1;
 };
 
 }  // namespace mobius::detail::fitting

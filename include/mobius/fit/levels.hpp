@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <span>
+#include <utility>
 #include <vector>
 
-#include <mobius/fit/algebra/vectors.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
 
 namespace mobius::detail::fitting {
 
@@ -16,7 +16,7 @@ struct Levels {
 };
 
 /// Values that differ by at most `rounding` times their range are one level.
-inline Levels levels_of(std::span<const double> values, double rounding = 1e-13) {
+inline Levels levels_of(const Array& values, double rounding = 1e-13) {
   std::vector<double> sorted(values.begin(), values.end());
   std::sort(sorted.begin(), sorted.end());
   const double resolution = rounding * (sorted.back() - sorted.front());
@@ -33,9 +33,9 @@ inline Levels levels_of(std::span<const double> values, double rounding = 1e-13)
 
 /// Whether nine values in ten keep returning to a few levels, as a class label does, so that no
 /// warp makes them look Gaussian. The rest may be anywhere, as masks of unusual size often are.
-inline bool has_few_levels(std::span<const double> values) {
+inline bool has_few_levels(const Array& values) {
   constexpr std::size_t few = 23;
-  if (values.size() <= 2 * few) return false;
+  if (std::cmp_less_equal(values.size(), 2 * few)) return false;
   const std::vector<double> counts = levels_of(values).counts;
   double held = 0;
   for (const std::size_t level : largest(counts, few)) held += counts[level];

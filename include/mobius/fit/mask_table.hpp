@@ -11,6 +11,7 @@
 
 #include <mobius/core/evaluate.hpp>
 #include <mobius/core/mask.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
 #include <mobius/kernel/dispatch.hpp>
 
 namespace mobius::detail::fitting {
@@ -81,10 +82,33 @@ class MaskTable {
     ++rows_;
   }
 
-  [[nodiscard]] MaskTable slice(std::size_t first, std::size_t last) const {
+  [[nodiscard]] MaskTable subset(const Positions& rows) const {
     MaskTable part(width_);
-    for (std::size_t i = first; i < last; ++i) part.add((*this)[i]);
+    for (const std::size_t i : rows) part.add((*this)[i]);
     return part;
+  }
+
+  [[nodiscard]] MaskTable slice(std::size_t first, std::size_t last) const {
+    MaskTable part(width_, last - first);
+    std::copy_n((*this)[first].data(), part.bits_.size(), part.bits_.begin());
+    return part;
+  }
+
+  /// Each mask with every bit flipped.
+  [[nodiscard]] MaskTable complements() const {
+    MaskTable flipped = *this;
+    const Bits all = all_bits(width_);
+    for (std::size_t i = 0; i < rows_; ++i) {
+      for (std::size_t w = 0; w < all.size(); ++w) flipped[i][w] ^= all[w];
+    }
+    return flipped;
+  }
+
+  /// How many features each mask holds.
+  [[nodiscard]] Positions sizes() const {
+    Positions counts(rows_);
+    for (std::size_t i = 0; i < rows_; ++i) counts[i] = count_bits((*this)[i]);
+    return counts;
   }
 
   /// Row i of the result says which masks hold feature i.
@@ -106,11 +130,8 @@ class MaskTable {
   }
 
   /// The same masks with only these features, in this order.
-  [[nodiscard]] MaskTable narrowed(std::span<const std::size_t> features) const {
-    const MaskTable columns = transposed();
-    MaskTable kept(rows_);
-    for (const std::size_t i : features) kept.add(columns[i]);
-    return kept.transposed();
+  [[nodiscard]] MaskTable narrowed(const Positions& features) const {
+    return transposed().subset(features).transposed();
   }
 
  private:
@@ -118,5 +139,61 @@ class MaskTable {
   std::size_t rows_;
   Bits bits_;
 };
+
+/// For each feature, the sum of `weights` over the masks in `rows` that hold it.
+inline Array feature_sums(const MaskTable& masks, std::span<const std::uint64_t> rows,
+                          const Array& weights) {
+  Array sums(words_for(masks.width()) * 64);
+  std::array<std::array<double, 256>, 8> by_byte{};
+  for (std::size_t w = 0; w < words_for(masks.width()); ++w) {
+    for (auto& table : by_byte) table.fill(0.0);
+    for_each_bit(rows, [&](std::size_t i) {
+      const std::uint64_t word = masks[i][w];
+      const double weight = weights.coeff(i);
+      MOBIUS_UNROLL
+      for (std::size_t b = 0; b < 8; ++b) by_byte[b][(word >> (8 * b)) & 255U] += weight;
+    });
+    for (std::size_t b = 0; b < 8 && (w * 64) + (b * 8) < masks.width(); ++b) {
+      for (std::size_t bit = 8; bit-- > 0;) {
+        const std::size_t half = std::size_t{1} << bit;
+        double sum = 0;
+        for (std::size_t v = 0; v < half; ++v) {
+          sum += by_byte[b][half + v];
+          by_byte[b][v] += by_byte[b][half + v];
+        }
+        sums[(w * 64) + (b * 8) + bit] = sum;
+      }
+    }
+  }
+  return sums.head(masks.width());
+}
+
+/// For each mask, the sum of `weights` over its features.
+inline Array weighted_sizes(const MaskTable& masks, const Array& weights) {
+  Array sums = Array::Zero(masks.size());
+  std::array<double, 256> by_byte{};
+  for (std::size_t first = 0; first < masks.width(); first += 8) {
+    for (unsigned byte = 1; byte < 1U << std::min<std::size_t>(8, masks.width() - first); ++byte) {
+      by_byte[byte] = by_byte[byte & (byte - 1)] + weights[first + std::countr_zero(byte)];
+    }
+    for (std::size_t a = 0; a < masks.size(); ++a) {
+      sums.coeffRef(a) += by_byte[(masks[a][first / 64] >> (first % 64)) & 255U];
+    }
+  }
+  return sums;
+}
+
+/// Writes +1 for each of the n features that the mask holds, and -1 for the others.
+inline void write_signs(std::span<const std::uint64_t> mask, std::size_t n, float* out) {
+  static constexpr auto by_byte = [] {
+    std::array<std::array<float, 8>, 256> signs{};
+    for (std::size_t k = 0; k < 256 * 8; ++k)
+      signs[k / 8][k % 8] = ((k / 8) >> (k % 8)) % 2 == 1 ? 1 : -1;
+    return signs;
+  }();
+  std::size_t i = 0;
+  for (; i + 8 <= n; i += 8) store(out + i, by_byte[(mask[i / 64] >> (i % 64)) & 255U]);
+  for (; i < n; ++i) out[i] = static_cast<float>(sign_at(mask, i));
+}
 
 }  // namespace mobius::detail::fitting

@@ -8,7 +8,6 @@
 
 #include <mobius/core/options.hpp>
 #include <mobius/core/random.hpp>
-#include <mobius/fit/answers.hpp>
 #include <mobius/fit/mask_table.hpp>
 #include <mobius/query/check.hpp>
 
@@ -20,22 +19,45 @@ inline bool has_usual_size(std::span<const std::uint64_t> mask, std::size_t n) {
   return std::abs(2 * static_cast<double>(count_bits(mask)) - features) <= 3 * std::sqrt(features);
 }
 
+/// The share of all masks that has each size from 0 to n.
+inline Array binomial_shares(std::size_t n) {
+  Array shares = Array::Zero(n + 1);
+  shares[n / 2] = 1;
+  for (std::size_t s = n / 2; s > 0; --s) shares[s - 1] = shares[s] * real(s) / real(n - s + 1);
+  for (std::size_t s = 0; s <= n / 2; ++s) shares[n - s] = shares[s];
+  return shares / shares.sum();
+}
+
+/// The number of masks of each size from 0 to n; infinite where a double cannot hold it.
+inline Array masks_by_size(std::size_t n) {
+  Array counts = Array::Ones(n + 1);
+  for (std::size_t s = 1; s <= n / 2; ++s) {
+    counts[s] = counts[n - s] = counts[s - 1] * real(n - s + 1) / real(s);
+  }
+  return counts;
+}
+
+/// Whether no feature is much more frequent than another, as when masks are random given their
+/// size.
+inline bool treats_features_alike(const MaskTable& masks) {
+  const auto n = real(masks.width());
+  double variance = 0;
+  for (const std::size_t size : masks.sizes()) variance += real(size) / n * (1 - real(size) / n);
+  const Array counts = feature_sums(masks, all_bits(masks.size()), Array::Ones(masks.size()));
+  return variance_of(counts) <= variance * (1.5 + 5 * std::sqrt(2 / n));
+}
+
 /// Whether the sizes and each feature's frequency could come from uniform sampling.
 inline bool looks_uniform(const MaskTable& masks) {
-  const auto count = static_cast<double>(masks.size());
-  std::size_t unusual = 0;
+  const auto n = real(masks.width());
+  const auto count = real(masks.size());
+  double unusual = 0;
   for (std::size_t a = 0; a < masks.size(); ++a) {
     unusual += has_usual_size(masks[a], masks.width()) ? 0 : 1;
   }
-  const MaskTable columns = masks.transposed();
-  double chi_squared = 0;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const double excess = 2 * static_cast<double>(count_bits(columns[i])) - count;
-    chi_squared += excess * excess / count;
-  }
-  const auto n = static_cast<double>(masks.width());
-  return static_cast<double>(unusual) <= 2 + count / 16 &&
-         chi_squared <= 1.5 * n + 5 * std::sqrt(2 * n);
+  const Array counts = feature_sums(masks, all_bits(masks.size()), Array::Ones(masks.size()));
+  const double chi_squared = (2 * counts - count).square().sum() / count;
+  return unusual <= 2 + count / 16 && chi_squared <= 1.5 * n + 5 * std::sqrt(2 * n);
 }
 
 class Population {
@@ -49,16 +71,16 @@ class Population {
   [[nodiscard]] bool is_shapley() const { return weighting_ == Weighting::shapley; }
   [[nodiscard]] bool is_uniform() const { return !follows_data() && !is_shapley(); }
 
-  /// Without the masks of unusual size, which would count for more than their share of a uniform
-  /// population; unless there are no others.
-  [[nodiscard]] Observations typical(const Observations& data) const {
-    Observations kept{MaskTable(n_), {}};
-    for (std::size_t a = 0; a < data.size() && is_uniform(); ++a) {
-      if (!has_usual_size(data.masks[a], n_)) continue;
-      kept.masks.add(data.masks[a]);
-      kept.values.push_back(data.values[a]);
+  /// Its share of each size from 0 to n.
+  [[nodiscard]] Array size_shares() const {
+    if (is_uniform() || n_ < 2) return binomial_shares(n_);
+    Array shares = Array::Zero(n_ + 1);
+    if (follows_data()) {
+      for (const std::size_t size : data_->sizes()) shares[size] += 1;
+    } else {
+      for (std::size_t s = 1; s < n_; ++s) shares[s] = 1 / real(s * (n_ - s));
     }
-    return kept.size() > 0 ? kept : data;
+    return shares / shares.sum();
   }
 
   void draw(Random& random, Mask& mask) const {

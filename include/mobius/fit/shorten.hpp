@@ -15,8 +15,9 @@
 #include <mobius/core/spectrum.hpp>
 #include <mobius/explain/values.hpp>
 #include <mobius/fit/answers.hpp>
+#include <mobius/fit/models/rules/regression.hpp>
 #include <mobius/fit/population.hpp>
-#include <mobius/fit/rules/regression.hpp>
+#include <mobius/fit/values/sums.hpp>
 
 namespace mobius::detail::fitting {
 
@@ -37,11 +38,9 @@ class Shortener {
       part->masks = population.represent(labels, random);
       part->values = evaluate_rules(full, part->masks);
     }
-    for (const double value : fitted_.values) unit_ = std::max(unit_, std::abs(value));
+    unit_ = fitted_.values.abs().maxCoeff();
     if (unit_ == 0) unit_ = 1;
-    for (Observations* part : {&fitted_, &scored_}) {
-      for (double& value : part->values) value /= unit_;
-    }
+    for (Observations* part : {&fitted_, &scored_}) part->values /= unit_;
     // Growth from small sets can miss a large one, so the spectrum's own best are always on offer.
     const MaskTable columns = fitted_.masks.transposed();
     std::vector<double> powers;
@@ -60,12 +59,13 @@ class Shortener {
       return regression.improve(std::move(rules), {.most = most,
                                                    .rounds = rounds,
                                                    .best_terms = true,
+                                                   .most_absences = 0,
+                                                   .least_gain = 1e-4,
                                                    .least_variance = 1e-28,
                                                    .offered = offered_});
     };
     const auto error = [&](const Rules& rules) {
-      const std::vector<double> left = regression.residual(rules);
-      return dot(left, left);
+      return regression.residual(rules).square().sum();
     };
     rules_ = with_most(std::move(rules_), count, 12);
     // Some terms only pay in groups. Growing past the count and dropping again finds those.
@@ -81,12 +81,12 @@ class Shortener {
 
   /// The share of the spectrum's variance that `rules` miss, on masks that played no part in them.
   [[nodiscard]] double share_missed(const Rules& rules) const {
-    std::vector<double> fitted = evaluate_rules(rules, scored_.masks);
-    for (double& value : fitted) value /= unit_;
-    return 1 - r_squared(scored_.values, fitted, 1e-13);
+    const Array fitted = evaluate_rules(rules, scored_.masks) / unit_;
+    return 1 - r_squared({scored_.values.data(), scored_.size()}, {fitted.data(), scored_.size()},
+                         1e-13);
   }
 
-  [[nodiscard]] double mean() const { return unit_ * moments(fitted_.values).mean; }
+  [[nodiscard]] double mean() const { return unit_ * fitted_.values.mean(); }
 
  private:
   /// Beyond this many terms, no single choice matters.
@@ -118,9 +118,19 @@ inline void shorten(Result& result, std::size_t max_terms, const Population& pop
   };
   widen(result.shapley_error, shapley);
   widen(result.banzhaf_error, banzhaf);
+  const std::size_t n = population.n();
+  const Matrix moved = indices_of(rules, n).pairs - indices_of(to_rules(result.spectrum), n).pairs;
+  result.pair_error.resize(count_pairs(moved.rows()));
+  for (std::size_t i = 0; std::cmp_less(i, moved.rows()); ++i) {
+    for (std::size_t j = 0; j < i; ++j) {
+      double& error = result.pair_error[pair_position(i, j)];
+      error = std::hypot(error, moved(i, j));
+    }
+  }
   result.spectrum = std::move(spectrum);
   result.r2 = r2_after(result.r2, shortener.share_missed(rules));
   result.status = Status::approximate;
+  result.miss_rate = 1;
   result.advice = "Terms were left out to meet max_terms. Raise it for a closer fit.";
 }
 

@@ -1,4 +1,4 @@
-// The rounds of a fit: ask, test, learn, and end early if the rules turn out to be f itself.
+// The rounds of a fit: ask, learn, and end early if the rules turn out to be f itself.
 #pragma once
 
 #include <algorithm>
@@ -10,20 +10,14 @@
 
 #include <mobius/core/random.hpp>
 #include <mobius/core/samples.hpp>
+#include <mobius/fit/choice.hpp>
 #include <mobius/fit/design.hpp>
 #include <mobius/fit/learner.hpp>
 #include <mobius/query/check.hpp>
 #include <mobius/query/oracle.hpp>
+#include <mobius/query/verifier.hpp>
 
 namespace mobius::detail::fitting {
-
-/// The positions of `count` samples in random order, so that every stage is a fair test.
-inline std::vector<std::size_t> shuffled(std::size_t count, Random& random) {
-  std::vector<std::size_t> order(count);
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  random.shuffle(order);
-  return order;
-}
 
 class Survey {
  public:
@@ -33,48 +27,54 @@ class Survey {
         random_(&random),
         answers_(oracle.n()),
         population_(oracle.n(), oracle.options().weighting),
-        learner_(answers_, population_) {
-    const Samples given = oracle.samples();
-    const auto add = [&](std::size_t i) {
-      answers_.add(given.masks()[i].words(), given.values()[i]);
+        learner_(answers_, population_, random.bits()),
+        verifier_(oracle) {
+    // A search chose its masks. Those that came with their complements are an earlier fit's.
+    Answers given(oracle.n());
+    given.add(oracle.samples(), false);
+    const Positions partners = partners_of(given.masks());
+    const Samples samples = oracle.samples();
+    const auto is_paired = [&](std::size_t i) {
+      const std::size_t row = *given.find(samples.masks()[i].words());
+      return partners[row] != row;
     };
-    // A search that reaches the end of the budget ends with random masks, which stay last as tests.
-    const auto unspent = static_cast<std::size_t>(std::min(oracle.remaining(), least_checks));
-    const std::size_t searched = given.size() - std::min(given.size() / 2, least_checks - unspent);
-    for (const std::size_t i : shuffled(searched, random)) add(i);
-    learner_.distrust_first(answers_.size());
-    for (std::size_t i = searched; i < given.size(); ++i) add(i);
+    Positions order = positions_where(samples.size(), std::not_fn(is_paired));
+    random.shuffle(order);
+    searched_ = order.size();
+    std::ranges::copy(positions_where(samples.size(), is_paired), std::back_inserter(order));
+    for (const std::size_t i : order)
+      answers_.add(samples.masks()[i].words(), samples.values()[i], is_paired(i));
   }
   Survey(const Survey&) = delete;
   Survey& operator=(const Survey&) = delete;
 
+  [[nodiscard]] const Answers& answers() const { return answers_; }
   [[nodiscard]] const Learner& learner() const { return learner_; }
-  /// Check masks that the rules matched before they learned from them.
-  [[nodiscard]] std::int64_t checks() const { return checks_; }
+  [[nodiscard]] const Verifier& verifier() const { return verifier_; }
+  /// Whether every mask has its answer and no noise, so that nothing is left to estimate.
+  [[nodiscard]] bool knows_everything() const {
+    return answers_.complete() && answers_.noise() <= tolerance();
+  }
 
-  void run(bool adaptive) {
-    if (oracle_->unasked() <= oracle_->remaining()) {
-      ask_everything(adaptive);
-      if (answers_.complete() && answers_.noise() <= tolerance()) return;
-    } else if (!adaptive) {
-      ask_round(static_cast<std::size_t>(oracle_->remaining()));
-    }
+  /// Asks in a few rounds. Each goes to the sizes where the models did worst before it.
+  void run() {
+    if (oracle_->unasked() <= oracle_->remaining()) ask(affordable());
     const std::size_t total = answers_.size() + affordable();
-    if (total == 0) return;
-    for (std::size_t stage : stages(total)) {
-      const bool last = stage == total;
-      if (stage > answers_.size()) ask_round(last ? affordable() : stage - answers_.size());
-      if (!last) probe_noise(adaptive);
-      learn(last ? answers_.size() : std::min(stage, answers_.size()));
-      if (learner_.reproduces() && learner_.data().size() == answers_.size() && check()) return;
+    chooses_ = pays_to_choose(oracle_->n(), total);
+    // Every stage needs random rows of its own, unless there are next to none.
+    const std::size_t searched = std::min(searched_, total - total / 8);
+    for (std::size_t stage : stages(total - searched, chooses_)) {
+      stage += searched;
+      ask(stage == total ? affordable() : stage - std::min(stage, answers_.size()));
+      probe_noise();
+      if (knows_everything()) return;
+      learn(stage == total ? answers_.size() : std::min(stage, answers_.size()),
+            affordable() == 0 && stage == total);
+      if (learner_.evidence().data().size() == answers_.size() && check()) return;
     }
   }
 
  private:
-  /// One mask in this many has its density drawn as for the final check. Shapley values depend on
-  /// masks of every size, and uniform sampling gives only the middle ones.
-  static constexpr std::size_t all_sizes_period = 16;
-
   [[nodiscard]] double tolerance() const { return oracle_->precision().tolerance(); }
 
   [[nodiscard]] std::size_t affordable() const {
@@ -82,72 +82,38 @@ class Survey {
   }
 
   void keep(std::span<const Mask> masks, const std::vector<double>& values) {
-    for (std::size_t i = 0; i < values.size(); ++i) answers_.add(masks[i].words(), values[i]);
+    for (std::size_t i = 0; i < values.size(); ++i) answers_.add(masks[i].words(), values[i], true);
   }
 
-  void ask_everything(bool adaptive) {
-    std::vector<Mask> masks;
-    Mask mask(oracle_->n());
-    for (const std::uint64_t word : shuffled(std::size_t{1} << oracle_->n(), *random_)) {
-      mask.assign_words([word](std::size_t) { return word; });
-      if (!answers_.find(mask.words())) masks.push_back(mask);
-    }
-    oracle_->set_phase("sampling");
-    keep(masks, oracle_->ask(masks));
-    probe_noise(adaptive);
-  }
-
-  /// Fills the round up to `count` random masks, evenly mixed with some of all sizes.
-  void add_drawn(Round& round, std::size_t count, std::size_t of_all_sizes) {
-    Mask mask(oracle_->n());
-    for (std::size_t k = 1; k <= of_all_sizes; ++k) {
-      round.draw(k * count / of_all_sizes - 1, population_);
-      random_->fill(mask, random_->uniform());
-      if (round.masks().size() < count && round.add(mask)) {
-        checks_asked_.push_back(answers_.size() + round.masks().size() - 1);
-      }
-    }
-    round.draw(count, population_);
-  }
-
-  void ask_round(std::size_t count) {
+  void ask(std::size_t count) {
     count = std::min(count, affordable());
     if (count == 0) return;
-    Round round(*oracle_, *random_);
-    round.add(Mask(oracle_->n()));
-    if (count > round.masks().size()) round.add(Mask::full(oracle_->n()));
-    const std::size_t total = answers_.size() + count;
-    const auto share = [&](double part) {
-      return static_cast<std::size_t>(static_cast<double>(count) * part);
-    };
-    const auto n = static_cast<double>(oracle_->n());
-    const bool can_choose =
-        learner_.process() && total <= Posterior::most_factored && learner_.knows_its_error(total);
-    const double least_drawn = Learner::least_rows_a_feature * n / static_cast<double>(total);
-    const double drawn = can_choose ? std::max(least_drawn, 0.125) : 1;
-    add_drawn(round, share(drawn), count / all_sizes_period);
-    if (drawn < 1) {
-      // Shapley values gain most from masks of their own where features are few.
-      const std::size_t for_shapley = share((1 - drawn) * std::min(0.4, 7 / n));
-      round.choose(std::min(count, round.masks().size() + for_shapley),
-                   {oracle_->n(), Weighting::shapley}, *learner_.process());
-      round.choose(count, population_, *learner_.process());
+    Round round(*oracle_, answers_, *random_);
+    if (chooses_ && learner_.process() != nullptr) {
+      const Process& process = *learner_.process();
+      // A third serve Shapley values, and a seventh stay random, to test it where it is sure.
+      choose_masks(round, count / 3, {oracle_->n(), Weighting::shapley}, process, *random_);
+      choose_masks(round, count - count / 7, population_, process, *random_);
+      learner_.note_chosen_masks();
     }
-    round.draw(count, population_);
+    const Array deviations =
+        learner_.evidence().data().size() == 0
+            ? Array::Zero(oracle_->n() / 2 + 1)
+            : learner_.evidence().strata().odd_deviations(learner_.shapley_stack().misses);
+    const std::vector<Mask> masks = std::move(round).draw(count, population_, deviations);
     oracle_->set_phase("sampling");
-    keep(round.masks(), oracle_->ask(round.masks()));
+    keep(masks, oracle_->ask(masks));
   }
 
   /// Asks two masks again, unless that was done; and if they differ, enough to measure the noise.
-  void probe_noise(bool adaptive) {
+  void probe_noise() {
     constexpr std::int64_t least_budget = 64;
-    if (!adaptive || probed_ || oracle_->budget() < least_budget) return;
-    probed_ = true;
+    if (std::exchange(probed_, true) || oracle_->budget() < least_budget) return;
     const auto repeat = [&](std::size_t first, std::size_t last) {
       std::vector<Mask> masks;
       for (std::size_t i = first;
            i < std::min(last, answers_.size()) && std::ssize(masks) < oracle_->remaining(); ++i) {
-        const auto row = answers_.rows().masks[answers_.size() - 1 - i];
+        const auto row = answers_.masks()[answers_.size() - 1 - i];
         masks.emplace_back(oracle_->n()).assign_words([&](std::size_t w) { return row[w]; });
       }
       keep(masks, oracle_->ask_again(masks));
@@ -158,29 +124,22 @@ class Survey {
     if (answers_.noise() > tolerance()) repeat(answers_.repeats(), enough);
   }
 
-  void learn(std::size_t count) {
-    const std::size_t first = learner_.data().size();
-    if (count <= first) return;
+  void learn(std::size_t count, bool last) {
+    if (count <= learner_.evidence().data().size()) return;
     oracle_->set_phase("fitting");
-    learner_.learn(count, tolerance());
-    const auto in_stage = [&](std::size_t row) { return row >= first && row < count; };
-    checks_ = learner_.foresaw()
-                  ? checks_ + std::count_if(checks_asked_.begin(), checks_asked_.end(), in_stage)
-                  : 0;
+    const bool noisy = answers_.noise() > tolerance();
+    learner_.learn(count, {tolerance(), noisy, !noisy}, last);
   }
 
-  /// Asks for the check masks that are still missing, if the budget has room for all of them.
+  /// Tests the rules for as long as they match every answer. Returns whether they passed.
   bool check() {
-    const std::int64_t missing = least_checks - checks_;
-    if (missing <= 0) return true;
-    if (missing > oracle_->remaining()) return false;
-    const std::vector<Mask> masks = draw_checks(*oracle_, missing, *random_);
-    const std::size_t first = answers_.size();
-    oracle_->set_phase("checking");
-    keep(masks, oracle_->ask(masks));
-    for (std::size_t row = first; row < answers_.size(); ++row) checks_asked_.push_back(row);
-    learn(answers_.size());
-    return checks_ >= least_checks;
+    while (learner_.reproduces() && verifier_.due() <= oracle_->remaining()) {
+      const Trial trial = verifier_.test(learner_.exact_spectrum(), tolerance());
+      answers_.add(trial.answers, false);
+      learn(answers_.size(), affordable() == 0);
+      if (!trial.surprised) return true;
+    }
+    return false;
   }
 
   Oracle* oracle_;
@@ -188,8 +147,9 @@ class Survey {
   Answers answers_;
   Population population_;
   Learner learner_;
-  std::vector<std::size_t> checks_asked_;  // the rows that were drawn as for the final check
-  std::int64_t checks_ = 0;
+  Verifier verifier_;
+  std::size_t searched_ = 0;
+  bool chooses_ = false;
   bool probed_ = false;
 };
 

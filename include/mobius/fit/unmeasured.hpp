@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include <mobius/core/fingerprint.hpp>
@@ -83,7 +84,14 @@ class FeatureGroups {
       for (const int i : unmeasured_) wide[static_cast<std::size_t>(i)] = doubt;
       *errors = std::move(wide);
     }
+    std::vector<std::optional<std::size_t>> groups(n_);
+    for (std::size_t group = 0; group < size(); ++group) groups[leader(group)] = group;
+    for (const int i : unmeasured_) groups[static_cast<std::size_t>(i)].reset();
+    result.pair_error =
+        renumber_pairs(result.pair_error, n_, [&](std::size_t i) { return groups[i]; }, doubt);
     result.unmeasured = unmeasured_;
+    result.status = Status::approximate;
+    result.miss_rate = 1;
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -67,12 +68,30 @@ std::size_t count_without_constant(const Terms& terms) {
       terms.begin(), terms.end(), [](const auto& term) { return !term.features.empty(); }));
 }
 
-/// The 90% interval is the term's value plus or minus this; 0 where there is none.
-inline double margin_of(const Term& term, const DisplayOptions& options) {
-  if (options.errors.empty() || term.features.size() != 1) return 0;
-  const double error = entry_of(options.errors, term.features[0]);
-  if (!(error >= 0)) throw std::invalid_argument("mobius: a standard error is negative or NaN");
-  return interval_width * error;
+/// For each term shown, half of its 90% interval, where there is one.
+using Margins = std::vector<std::optional<double>>;
+
+/// From `options.errors` for single features, and else from the terms themselves if they have
+/// errors.
+template <TermRange Terms>
+Margins margins_of(const Terms& terms, const std::vector<Term>& shown,
+                   const DisplayOptions& options) {
+  Margins margins;
+  for (const Term& term : shown) {
+    std::optional<double> error;
+    if constexpr (requires { terms.error(term.features); }) error = terms.error(term.features);
+    if (!options.errors.empty() && term.features.size() == 1)
+      error = entry_of(options.errors, term.features[0]);
+    if (error && !(*error >= 0))
+      throw std::invalid_argument("mobius: a standard error is negative or NaN");
+    margins.push_back(error ? std::optional(interval_width * *error) : std::nullopt);
+  }
+  return margins;
+}
+
+inline bool has_any(const Margins& margins) {
+  return std::ranges::any_of(
+      margins, [](const std::optional<double>& margin) { return margin.has_value(); });
 }
 
 inline std::string feature_label(int feature, const DisplayOptions& options, double ems) {

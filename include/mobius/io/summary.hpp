@@ -102,13 +102,13 @@ inline std::string summary(const Result& result, DisplayOptions options = {}) {
   text += "With no features: " + detail::number_text(spectrum.coefficient({}), 6) + ".";
   if (detail::count_without_constant(spectrum) == 0 || options.count == 0) return text;
   options.title.clear();
-  options.errors.clear();  // they are those of Shapley or Banzhaf values, not of terms
   options.unmeasured = result.unmeasured;
   text += exact ? " The strongest terms:\n"
                 : " The strongest terms, by their effect on random masks:\n";
-  text += detail::table_text(
-      exact ? strongest(spectrum, options.count) : detail::weightiest(spectrum, options.count),
-      detail::count_without_constant(spectrum), options);
+  const std::vector<Term> shown =
+      exact ? strongest(spectrum, options.count) : detail::weightiest(spectrum, options.count);
+  text += detail::table_text(shown, detail::Margins(shown.size()),
+                             detail::count_without_constant(spectrum), options);
   text.pop_back();
   return text;
 }

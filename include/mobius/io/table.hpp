@@ -40,31 +40,30 @@ inline void pad_left(std::vector<std::string>& column) {
   for (std::string& cell : column) cell.insert(0, width - cell.size(), ' ');
 }
 
-inline std::string table_text(const std::vector<Term>& shown, std::size_t total,
-                              const DisplayOptions& options) {
+inline std::string table_text(const std::vector<Term>& shown, const Margins& margins,
+                              std::size_t total, const DisplayOptions& options) {
   constexpr double line_ems = 56;  // about 100 columns
   std::vector<std::string> values;
-  std::vector<std::string> margins;
-  for (const Term& term : shown) {
-    values.push_back(signed_text(term.value));
-    margins.push_back(number_text(margin_of(term, options), 2));
+  std::vector<std::string> widths;
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    values.push_back(signed_text(shown[i].value));
+    widths.push_back(margins[i] ? number_text(*margins[i], 2) : "");
   }
   pad_left(values);
-  pad_left(margins);
+  pad_left(widths);
   const double scale = largest_magnitude(shown);
   std::string text = options.title.empty() ? "" : shortened(options.title, 2 * line_ems) + "\n";
   for (std::size_t i = 0; i < shown.size(); ++i) {
     text += "  " + values[i];
-    if (!options.errors.empty()) {
-      text += shown[i].features.size() == 1 ? " ± " + margins[i]
-                                            : std::string(margins[i].size() + 3, ' ');
+    if (has_any(margins)) {
+      text += margins[i] ? " ± " + widths[i] : std::string(widths[i].size() + 3, ' ');
     }
     text += " " + text_bar(shown[i].value / scale) + " ";
     text += term_label(shown[i].features, options, line_ems) + "\n";
   }
   if (total == 0) text += "  no terms\n";
   if (total > shown.size()) text += "  and " + std::to_string(total - shown.size()) + " more\n";
-  if (!options.errors.empty()) text += "  ± is a 90% interval\n";
+  if (has_any(margins)) text += "  ± is a 90% interval\n";
   return text;
 }
 
@@ -73,7 +72,8 @@ inline std::string table_text(const std::vector<Term>& shown, std::size_t total,
 /// A line for each of the strongest terms of a spectrum, of interactions, or of a selection.
 template <TermRange Terms>
 std::string table(const Terms& terms, const DisplayOptions& options = {}) {
-  return detail::table_text(detail::terms_to_show(terms, options),
+  const std::vector<Term> shown = detail::terms_to_show(terms, options);
+  return detail::table_text(shown, detail::margins_of(terms, shown, options),
                             detail::count_without_constant(terms), options);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -51,6 +52,10 @@ class ActiveFeatures {
     result.unmeasured = renumbered(result.unmeasured);
     result.shapley_error = padded(result.shapley_error);
     result.banzhaf_error = padded(result.banzhaf_error);
+    std::vector<std::optional<std::size_t>> numbers(result.pair_error.empty() ? 0 : all_);
+    for (std::size_t i = 0; i < size() && !numbers.empty(); ++i) numbers[original(i)] = i;
+    result.pair_error =
+        renumber_pairs(result.pair_error, all_, [&](std::size_t i) { return numbers[i]; }, 0);
   }
 
  private:

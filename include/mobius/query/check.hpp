@@ -139,20 +139,5 @@ inline double r_squared(std::span<const double> values, std::span<const double> 
   return 1 - error / variance;
 }
 
-/// What a method has established about its spectrum.
-struct Evidence {
-  double tolerance = 0;
-  bool reproduces_all = false;  ///< every answer of the run, within the tolerance
-  std::int64_t checks = 0;      ///< masks from draw_checks that played no part in finding it
-};
-
-inline Status judge(const Oracle& oracle, const Evidence& evidence) {
-  const bool saw_all = oracle.unasked() == 0 && !oracle.stop_requested();
-  const bool exact = evidence.reproduces_all && (evidence.checks >= least_checks || saw_all) &&
-                     !oracle.precision().rivals_spread(evidence.tolerance) &&
-                     oracle.noise() <= evidence.tolerance;
-  return exact ? Status::exact : Status::approximate;
-}
-
 }  // namespace detail
 }  // namespace mobius

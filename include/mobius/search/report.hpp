@@ -20,6 +20,10 @@ struct SearchReport {
   std::int64_t least_remaining = 0;
   /// The terms reproduce every answer, and only checks are left, unless one fails.
   bool checking = false;
+  /// The answers that the terms do not reproduce.
+  std::int64_t unexplained = 0;
+  /// The most missing terms that its probes and bins have pointed to.
+  std::int64_t most_sighted = 0;
 };
 
 using KeepGoing = std::function<bool(const SearchReport&)>;

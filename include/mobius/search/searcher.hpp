@@ -129,7 +129,8 @@ class Searcher {
     checker_.read();
   }
 
-  [[nodiscard]] SearchReport report() const {
+  SearchReport report() {
+    most_sighted_ = std::max(most_sighted_, std::min(strategy_.missing_terms(), 1e15));
     constexpr double queries_per_term = 5;  // about what tree models take, the cheapest kind
     const bool checking = checking_ && findings_.missed_count() == 0;
     const double unfound = gauge_.terms() - static_cast<double>(findings_.term_count());
@@ -141,7 +142,9 @@ class Searcher {
             .dense = opening_.looks_dense(),
             .least_remaining =
                 std::min(oracle_->unasked(), static_cast<std::int64_t>(std::min(remaining, 1e18))),
-            .checking = checking};
+            .checking = checking,
+            .unexplained = static_cast<std::int64_t>(findings_.missed_count()),
+            .most_sighted = static_cast<std::int64_t>(most_sighted_)};
   }
 
   Result finish() {
@@ -197,6 +200,7 @@ class Searcher {
   Checker checker_{findings_, verifier_};
   std::vector<Mask> uniform_;
   std::size_t next_noise_probe_ = 0;
+  double most_sighted_ = 0;
   bool checking_ = false;
   bool forecasts_ = false;  // someone reads the reports, so they are worth a few queries
 };

@@ -13,7 +13,7 @@
 #include <mobius/core/hash_index.hpp>
 #include <mobius/core/random.hpp>
 #include <mobius/core/spectrum.hpp>
-#include <mobius/fit/rules/rules.hpp>
+#include <mobius/fit/models/rules/rules.hpp>
 
 namespace mobius::detail::fitting {
 

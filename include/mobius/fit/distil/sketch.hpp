@@ -18,13 +18,11 @@
 #include <vector>
 
 #include <mobius/core/random.hpp>
-#include <mobius/fit/algebra/vectors.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
 #include <mobius/fit/distil/series.hpp>
 #include <mobius/kernel/dense.hpp>
 
 namespace mobius::detail::fitting {
-
-using Labeller = std::function<std::vector<double>(const MaskTable&)>;
 
 class Sketch {
  public:
@@ -32,24 +30,22 @@ class Sketch {
   /// Up to this many features, all masks are no more than those of the codes.
   static constexpr std::size_t most_whole = most_bits + 2;
 
-  Sketch(const Labeller& label, std::size_t n, std::size_t bits, Random& random)
+  Sketch(const std::function<Array(const MaskTable&)>& label, std::size_t n, std::size_t bits,
+         Random& random)
       : whole_(n <= most_whole), bits_(whole_ ? n : bits), series_(draw_keys(n, random)) {
     for (std::size_t code = 0; code < (whole_ ? 1 : codes); ++code) {
-      std::vector<double>& bins = bins_.emplace_back(label(masks_of(code)));
-      walsh_hadamard(bins);
-      for (double& bin : bins) bin /= static_cast<double>(bins.size());
+      Array& bins = bins_.emplace_back(label(masks_of(code)));
+      walsh_hadamard(std::span(bins.data(), bins.size()));
+      bins /= real(bins.size());
     }
   }
 
   [[nodiscard]] Series& series() { return series_; }
 
-  /// With few features, the exact coefficient of each set that is not yet in the series.
-  [[nodiscard]] std::span<const double> whole_remainder() const { return bins_[0]; }
-
   /// The mean squared difference between the series and the function, on any masks.
   [[nodiscard]] double loss() const {
     double sum = 0;
-    for (const std::vector<double>& bins : bins_) sum += dot(bins, bins);
+    for (const Array& bins : bins_) sum += bins.square().sum();
     if (whole_) return sum;
     const double fitted = static_cast<double>(series_.size()) / samples();
     return sum / codes * (1 + fitted) / (1 - fitted);
@@ -58,7 +54,7 @@ class Sketch {
   /// Takes sets, strongest first, while each new term removes `least_gain` of squared error.
   /// `hints` are rules that the function holds.
   void extract(double least_gain, std::size_t most, const Rules& hints) {
-    most = std::min(most, whole_ ? most : bins_[0].size());
+    most = std::min(most, whole_ ? most : std::size_t{1} << bits_);
     take({}, 1);
     int last_passes = 3;
     for (double bar = loss() / 4; last_passes > 0 && series_.size() < most && bar > 0; bar /= 3) {
@@ -134,7 +130,7 @@ class Sketch {
     std::array<double, codes> votes{};
     MOBIUS_UNROLL
     for (std::size_t code = 0; code < codes; ++code) {
-      votes[code] = sign_of(key, code) * bins_[code][bin_of(key, code)];
+      votes[code] = sign_of(key, code) * bins_[code].coeff(bin_of(key, code));
     }
     return (std::max(std::min(votes[0], votes[1]), std::min(votes[2], votes[3])) +
             std::min(std::max(votes[0], votes[1]), std::max(votes[2], votes[3]))) /
@@ -162,6 +158,7 @@ class Sketch {
   void take_traceless(double bar, std::size_t most, const Rules& hints) {
     constexpr std::size_t most_for_pairs = 512;
     constexpr std::size_t most_for_triples = 64;
+    constexpr std::size_t most_hinted = 12;  // A set brings all of its subsets.
     const std::size_t n = series_.n();
     const auto consider = [&](const Series::Set& set) {
       if (square(read(key_of(set))) >= bar) take(set, most - series_.size());
@@ -174,6 +171,7 @@ class Sketch {
       }
     }
     for (const Rule& hint : hints) {
+      if (hint.conditions.size() > most_hinted) continue;
       set.clear();
       for (const std::size_t condition : hint.conditions) set.push_back(feature_of(condition));
       consider(set);
@@ -183,33 +181,41 @@ class Sketch {
   /// The sets whose squared value reaches `bar`, strongest first: among all sets if there are few,
   /// else among those with one feature more than a term.
   [[nodiscard]] std::vector<Series::Set> candidates(double bar) const {
-    std::vector<Series::Set> sets;
-    std::vector<double> gains;
-    for (std::uint64_t key = 0; whole_ && key < bins_[0].size(); ++key) {
-      if (square(read(key)) < bar) continue;
-      gains.push_back(square(read(key)));
-      sets.emplace_back();
-      for_each_bit({&key, 1}, [&](std::size_t i) { sets.back().push_back(i); });
+    struct Child {
+      double gain;
+      std::uint64_t key;
+      const Series::Wave* parent;  // none if the key is the set
+      std::size_t feature;
+    };
+    std::vector<Child> children;
+    for (std::uint64_t key = 0; whole_ && key < std::size_t{1} << bits_; ++key) {
+      if (square(read(key)) >= bar) children.push_back({square(read(key)), key, nullptr, 0});
     }
     for (const Series::Wave& parent : series_.waves()) {
       if (whole_ || (parent.features.size() > 1 && square(parent.value) < bar / 3)) continue;
       for (std::size_t i = 0; i < series_.n(); ++i) {
         const std::uint64_t key = parent.key ^ series_.key_of(i);
         const double gain = square(read(key));
-        if (gain < bar || series_.find(key)) continue;
-        gains.push_back(gain);
-        sets.push_back(with(parent.features, i));
+        if (gain >= bar && !series_.find(key)) children.push_back({gain, key, &parent, i});
       }
     }
+    std::ranges::sort(children, std::greater(),
+                      [](const Child& c) { return std::pair(c.gain, c.key); });
+    const auto repeats = std::ranges::unique(children, {}, &Child::key);
+    children.erase(repeats.begin(), repeats.end());
     std::vector<Series::Set> sorted;
-    for (const std::size_t j : largest(gains, gains.size())) sorted.push_back(std::move(sets[j]));
+    for (const Child& child : children) {
+      Series::Set& set =
+          sorted.emplace_back(whole_ ? Series::Set() : with(child.parent->features, child.feature));
+      if (whole_) for_each_bit({&child.key, 1}, [&](std::size_t i) { set.push_back(i); });
+    }
     return sorted;
   }
 
   bool whole_;
   std::size_t bits_;
   Series series_;
-  std::vector<std::vector<double>> bins_;
+  std::vector<Array> bins_;
 };
 
 }  // namespace mobius::detail::fitting

@@ -140,8 +140,8 @@ struct Codec<Result> {
   static void write(const Result& result, Json& document) {
     // Naming every member makes a new one a compile error here, rather than a silent loss.
     const auto& [spectrum, status, r2, queries, rounds, stop, method, tolerance, checks, noise,
-                 replayed, constant, advice, unmeasured, shapley_error, banzhaf_error, miss_rate] =
-        result;
+                 replayed, constant, advice, unmeasured, shapley_error, banzhaf_error, miss_rate,
+                 pair_error] = result;
     Codec<Spectrum>::write(spectrum, document);
     document["status"] = to_string(status);
     document["r2"] = any_number(r2);
@@ -159,6 +159,7 @@ struct Codec<Result> {
     document["shapley_error"] = write_errors(shapley_error);
     document["banzhaf_error"] = write_errors(banzhaf_error);
     document["miss_rate"] = any_number(miss_rate);
+    document["pair_error"] = write_errors(pair_error);
   }
 
   static Result read(const Field& root) {
@@ -180,6 +181,8 @@ struct Codec<Result> {
     result.unmeasured = read_features(root.at("unmeasured"), n);
     result.shapley_error = read_errors(root.at("shapley_error"), n);
     result.banzhaf_error = read_errors(root.at("banzhaf_error"), n);
+    if (root.has("pair_error"))
+      result.pair_error = read_errors(root.at("pair_error"), count_pairs(n));
     // Older files lack it. Their checks were not counted for a bound, but a whole table is a proof.
     if (root.has("miss_rate")) {
       result.miss_rate = root.at("miss_rate").any_number();

@@ -15,27 +15,28 @@
 namespace mobius {
 namespace detail {
 
-inline Svg draw_bars(const std::vector<Term>& shown, std::size_t total,
+inline Svg draw_bars(const std::vector<Term>& shown, const Margins& margins, std::size_t total,
                      const DisplayOptions& options) {
   constexpr double label_ems = 36;
   constexpr double plot_width = 200;
   constexpr double row = 22;
   const double scale = largest_magnitude(shown);
   // An interval far wider than every bar is cut, so that the bars stay visible.
-  const auto reach = [&](const Term& term, double side) {
-    return std::clamp(term.value / scale + side * margin_of(term, options) / scale, -2.0, 2.0);
+  const auto reach = [&](std::size_t i, double side) {
+    return std::clamp(shown[i].value / scale + side * margins[i].value_or(0) / scale, -2.0, 2.0);
   };
   std::vector<std::string> labels;
   double label_width = 0;
   double value_width = 0;
   double low = 0;
   double high = 0;
-  for (const Term& term : shown) {
+  for (std::size_t i = 0; i < shown.size(); ++i) {
+    const Term& term = shown[i];
     labels.push_back(term_label(term.features, options, label_ems));
     label_width = std::max(label_width, text_width(labels.back()));
     value_width = std::max(value_width, text_width(signed_text(term.value, 3), 12));
-    low = std::min(low, reach(term, -1));
-    high = std::max(high, reach(term, 1));
+    low = std::min(low, reach(i, -1));
+    high = std::max(high, reach(i, 1));
   }
   const double left = Canvas::margin + label_width + 10;
   const double right = left + plot_width + 8 + value_width;
@@ -56,9 +57,9 @@ inline Svg draw_bars(const std::vector<Term>& shown, std::size_t total,
                  colour(term.value));
       canvas.text({right, y}, signed_text(term.value, 3), {.size = 12, .anchor = "end"});
     });
-    if (margin_of(term, options) > 0) {
-      canvas.path("M" + pixels({x_of(reach(term, -1)), y - 4}) + "v8m0 -4H" +
-                      pixels(x_of(reach(term, 1))) + "m0 -4v8",
+    if (margins[i] > 0) {
+      canvas.path("M" + pixels({x_of(reach(i, -1)), y - 4}) + "v8m0 -4H" +
+                      pixels(x_of(reach(i, 1))) + "m0 -4v8",
                   "#222", 1);
     }
   }
@@ -68,7 +69,7 @@ inline Svg draw_bars(const std::vector<Term>& shown, std::size_t total,
     footer =
         "The strongest " + std::to_string(shown.size()) + " of " + std::to_string(total) + ". ";
   }
-  if (!options.errors.empty()) footer += "Whiskers are 90% intervals.";
+  if (has_any(margins)) footer += "Whiskers are 90% intervals.";
   if (!footer.empty()) canvas.note(y + 2, footer);
   return canvas.finish(right + Canvas::margin, y + Canvas::margin);
 }
@@ -78,7 +79,8 @@ inline Svg draw_bars(const std::vector<Term>& shown, std::size_t total,
 /// The strongest terms of a spectrum, of interactions, or of a selection.
 template <TermRange Terms>
 Svg bar_chart(const Terms& terms, const DisplayOptions& options = {}) {
-  return detail::draw_bars(detail::terms_to_show(terms, options),
+  const std::vector<Term> shown = detail::terms_to_show(terms, options);
+  return detail::draw_bars(shown, detail::margins_of(terms, shown, options),
                            detail::count_without_constant(terms), options);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -29,10 +30,15 @@ inline bool is_absent(std::size_t condition) {
   return condition % 2 != 0;
 }
 
-inline Conjunction all_present(std::size_t n) {
+/// The conjunction that holds on the full mask alone, or on the empty one.
+inline Conjunction whole_mask(std::size_t n, bool full) {
   Conjunction conditions;
-  for (std::size_t i = 0; i < n; ++i) conditions.push_back(present(i));
+  for (std::size_t i = 0; i < n; ++i) conditions.push_back(full ? present(i) : absent(i));
   return conditions;
+}
+
+inline std::size_t count_absences(const Conjunction& conditions) {
+  return static_cast<std::size_t>(std::ranges::count_if(conditions, is_absent));
 }
 
 /// `set` with one more element, still ascending.
@@ -67,16 +73,16 @@ struct Rule {
 using Rules = std::vector<Rule>;
 
 /// Adds `factor` times the rules to the value of each mask.
-inline void add_rules(std::span<double> values, double factor, const Rules& rules,
-                      const MaskTable& columns) {
+inline void add_rules(Array& values, double factor, const Rules& rules, const MaskTable& columns) {
   for (const Rule& rule : rules) {
     const double step = factor * rule.value;
-    for_each_bit(where(columns, rule.conditions), [&](std::size_t i) { values[i] += step; });
+    for_each_bit(where(columns, rule.conditions),
+                 [&](std::size_t i) { values.coeffRef(i) += step; });
   }
 }
 
-inline std::vector<double> evaluate_rules(const Rules& rules, const MaskTable& masks) {
-  std::vector<double> values(masks.size());
+inline Array evaluate_rules(const Rules& rules, const MaskTable& masks) {
+  Array values = Array::Zero(masks.size());
   add_rules(values, 1.0, rules, masks.transposed());
   return values;
 }
@@ -92,20 +98,28 @@ inline Rules to_rules(const Spectrum& spectrum) {
   return rules;
 }
 
+/// The most terms that `to_spectrum` can give.
+inline double count_terms(const Rules& rules) {
+  double terms = 0;
+  for (const Rule& rule : rules) terms += std::exp2(real(count_absences(rule.conditions)));
+  return terms;
+}
+
 /// Multiplies out each absence, as 1 - x.
 inline Spectrum to_spectrum(const Rules& rules, std::size_t n) {
   Spectrum spectrum(n);
+  std::vector<std::size_t> set;
   for (const Rule& rule : rules) {
-    std::vector<Term> terms{{{}, rule.value}};
-    for (const std::size_t condition : rule.conditions) {
-      const std::size_t count = terms.size();
-      for (std::size_t t = 0; t < count; ++t) {
-        if (is_absent(condition)) terms.push_back(terms[t]);
-        terms[t].features.push_back(static_cast<int>(feature_of(condition)));
-        if (is_absent(condition)) terms[t].value = -terms[t].value;
+    for (std::size_t chosen = 0; chosen < std::size_t{1} << count_absences(rule.conditions);
+         ++chosen) {
+      set.clear();
+      std::size_t rest = chosen;
+      for (const std::size_t condition : rule.conditions) {
+        if (!is_absent(condition) || rest % 2 == 1) set.push_back(feature_of(condition));
+        if (is_absent(condition)) rest /= 2;
       }
+      spectrum.add(set, std::popcount(chosen) % 2 == 0 ? rule.value : -rule.value);
     }
-    for (const Term& term : terms) spectrum.add(term.features, term.value);
   }
   return spectrum;
 }

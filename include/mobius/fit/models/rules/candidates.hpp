@@ -6,55 +6,25 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
 #include <map>
+#include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include <mobius/core/random.hpp>
-#include <mobius/fit/algebra/vectors.hpp>
+#include <mobius/fit/algebra/matrix.hpp>
 #include <mobius/fit/mask_table.hpp>
-#include <mobius/fit/rules/rules.hpp>
+#include <mobius/fit/models/rules/rules.hpp>
 
 namespace mobius::detail::fitting {
 
-/// A longer conjunction holds on too few masks to be found, and its absences multiply out to too
-/// many terms.
-inline constexpr std::size_t most_conditions = 12;
-
-/// For each feature, the sum of `weights` over the masks in `rows` that hold it.
-inline std::vector<double> feature_sums(const MaskTable& masks, std::span<const std::uint64_t> rows,
-                                        std::span<const double> weights) {
-  std::vector<double> sums(words_for(masks.width()) * 64);
-  std::array<std::array<double, 256>, 8> by_byte{};
-  for (std::size_t w = 0; w < words_for(masks.width()); ++w) {
-    for (auto& table : by_byte) table.fill(0.0);
-    for_each_bit(rows, [&](std::size_t i) {
-      const std::uint64_t word = masks[i][w];
-      const double weight = weights[i];
-      MOBIUS_UNROLL
-      for (std::size_t b = 0; b < 8; ++b) by_byte[b][(word >> (8 * b)) & 255U] += weight;
-    });
-    for (std::size_t b = 0; b < 8 && (w * 64) + (b * 8) < masks.width(); ++b) {
-      for (std::size_t bit = 8; bit-- > 0;) {
-        const std::size_t half = std::size_t{1} << bit;
-        double sum = 0;
-        for (std::size_t v = 0; v < half; ++v) {
-          sum += by_byte[b][half + v];
-          by_byte[b][v] += by_byte[b][half + v];
-        }
-        sums[(w * 64) + (b * 8) + bit] = sum;
-      }
-    }
-  }
-  sums.resize(masks.width());
-  return sums;
-}
+/// A longer conjunction holds on too few masks to be found.
+inline constexpr std::size_t most_conditions = 24;
 
 /// Prior odds of a conjunction: it extends a chosen one, by a feature that others use too.
 class RulePrior {
@@ -98,8 +68,7 @@ class RulePrior {
       const double support = parents_.contains(parent) ? 1.0 : (shared ? 0.3 : 0.05);
       odds += support * (share_[feature_of(set[i])] - (chosen ? 1 / uses_ : 0));
     }
-    const auto negated = std::count_if(conditions.begin(), conditions.end(), is_absent);
-    return base_cost + absence_cost * static_cast<double>(negated) - 2 * std::log(odds);
+    return base_cost + absence_cost * real(count_absences(conditions)) - 2 * std::log(odds);
   }
 
   [[nodiscard]] double share(std::size_t feature) const { return share_[feature]; }
@@ -123,14 +92,49 @@ class RulePrior {
   std::map<Conjunction, int> subsets_;
 };
 
+/// Adds one condition after another, for as long as the values under them stand out more. A long
+/// rule that decides much of f is found so, where growth would cover it with many short ones. It is
+/// empty if chance would do as well.
+inline Conjunction most_outstanding(const MaskTable& masks, const Array& values) {
+  const MaskTable columns = masks.transposed();
+  const Array centred = values - values.mean();
+  const auto excess = [all = real(masks.size())](double sum, double count) {
+    return count > 0 && count < all ? sum / std::sqrt(count * (1 - count / all)) : 0;
+  };
+  Conjunction conditions;
+  double highest = 0;
+  for (double total = 0; conditions.size() < most_conditions;) {
+    const Bits rows = where(columns, conditions);
+    const auto size = real(count_bits(rows));
+    const Array sums = feature_sums(masks, rows, centred);
+    std::optional<Rule> next;
+    for (std::size_t c = 0; c < 2 * masks.width(); ++c) {
+      const auto held = real(count_common(rows, columns[feature_of(c)]));
+      const double sum = is_absent(c) ? total - sums[feature_of(c)] : sums[feature_of(c)];
+      const double score = excess(sum, is_absent(c) ? size - held : held);
+      if (held == 0 || held == size || score <= highest) continue;
+      highest = score;
+      next = {with(conditions, c), sum};
+    }
+    if (!next) break;
+    conditions = next->conditions;
+    total = next->value;
+  }
+  // Each condition was the best of 2n, and so gains about 2 log(2n) variances by chance.
+  const double by_chance = 2 * std::log(2 * real(masks.width())) * real(conditions.size());
+  const double gain = square(highest);
+  const double left = (centred.square().sum() - gain) / real(masks.size());
+  return gain > by_chance * left ? conditions : Conjunction();
+}
+
 /// Finds the conjunctions that correlate best with a residual.
 class CandidateSearch {
  public:
   /// Refers to its arguments. `columns` is `masks` transposed.
-  CandidateSearch(const MaskTable& masks, const MaskTable& columns,
-                  std::span<const double> residual, const RulePrior& prior, bool negations)
-      : masks_(&masks), columns_(&columns), residual_(residual), negations_(negations) {
-    const double power = dot(residual, residual) / static_cast<double>(residual.size());
+  CandidateSearch(const MaskTable& masks, const MaskTable& columns, const Array& residual,
+                  const RulePrior& prior, std::size_t most_absences)
+      : masks_(&masks), columns_(&columns), residual_(&residual), most_absences_(most_absences) {
+    const double power = residual.square().mean();
     for (std::size_t i = 0; i < masks.width(); ++i) {
       bonuses_.push_back(power * std::log(prior.share(i)));
     }
@@ -145,7 +149,8 @@ class CandidateSearch {
     // A child may come from several parents, so more are kept than wanted.
     most_kept_ = 4 * count;
     std::size_t work = 0;
-    for (std::size_t p = 0; p < parents.size() && work < most_work; ++p) {
+    for (std::size_t p = 0;
+         p < parents.size() && work < std::min(most_work, work_a_row * masks_->size()); ++p) {
       work += scan(parents[p], chosen.contains(parents[p]));
     }
     prune();
@@ -164,6 +169,7 @@ class CandidateSearch {
   /// Words of masks that one search reads: about a third of a second. Later rounds see other
   /// parents.
   static constexpr std::size_t most_work = 50'000'000;
+  static constexpr std::size_t work_a_row = 2000;
 
   struct Child {
     const Conjunction* parent = nullptr;
@@ -180,6 +186,9 @@ class CandidateSearch {
       for (std::size_t i = 0; i < rule.conditions.size(); ++i) {
         parents.try_emplace(without_position(rule.conditions, i), 0);
       }
+      // A feature's absence says the same as its presence, but has other children.
+      if (rule.conditions.size() == 1 && most_absences_ > 0)
+        parents.try_emplace({rule.conditions[0] ^ 1}, 0);
     }
     const std::size_t n = masks_->width();
     constexpr std::size_t most_added = 1024;
@@ -202,18 +211,17 @@ class CandidateSearch {
     if (count == 0) return 0;
     const auto size = static_cast<double>(count);
     double total = 0;
-    for_each_bit(rows, [&](std::size_t i) { total += residual_[i]; });
+    for_each_bit(rows, [&](std::size_t i) { total += (*residual_)[i]; });
     // About half of a parent's own effect is already in its chosen child.
     if (!is_chosen) offer({&parent, no_condition}, 2 * square(total) / size);
     if (parent.size() >= most_conditions) return 0;
-    const std::vector<double> sums = feature_sums(*masks_, rows, residual_);
-    for (std::size_t i = 0; i < sums.size(); ++i) {
+    const Array sums = feature_sums(*masks_, rows, *residual_);
+    for (std::size_t i = 0; i < masks_->width(); ++i) {
       const auto held = static_cast<double>(count_common(rows, (*columns_)[i]));
       if (held == 0 || held == size) continue;
       const double split = square(sums[i] - total * held / size) * size / (held * (size - held));
       offer({&parent, present(i)}, std::max(split, square(sums[i]) / held) + bonuses_[i]);
-      // Beside a chosen parent, a child with the absence adds nothing to that with the presence.
-      if (!negations_ || parent.empty() || is_chosen) continue;
+      if (count_absences(parent) >= most_absences_) continue;
       offer({&parent, absent(i)},
             std::max(split, square(total - sums[i]) / (size - held)) + bonuses_[i]);
     }
@@ -241,8 +249,8 @@ class CandidateSearch {
 
   const MaskTable* masks_;
   const MaskTable* columns_;
-  std::span<const double> residual_;
-  bool negations_;
+  const Array* residual_;
+  std::size_t most_absences_;
   std::vector<double> bonuses_;  // by feature, for its prior odds
   std::vector<Child> children_;
   std::vector<double> scores_;

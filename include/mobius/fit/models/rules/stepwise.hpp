@@ -14,8 +14,8 @@
 #include <utility>
 #include <vector>
 
+#include <mobius/fit/algebra/inverse_factor.hpp>
 #include <mobius/fit/algebra/matrix.hpp>
-#include <mobius/fit/algebra/whitener.hpp>
 
 namespace mobius::detail::fitting {
 
@@ -24,29 +24,26 @@ class Stepwise {
   /// Starts with the first `values.size()` regressors chosen, at those coefficients. The last row
   /// and column of `gram` belong to the residual that they leave, so that each new start also
   /// refines the last one's rounding.
-  Stepwise(const Matrix& gram, std::span<const double> values)
-      : swept_(gram), target_(gram.rows() - 1), chosen_(target_), length_(target_) {
-    for (std::size_t j = 0; j < target_; ++j) length_[j] = gram[j][j];
-    const std::size_t count = values.size();
-    const std::size_t rest = gram.rows() - count;
-    Matrix head(count, count);
-    for (std::size_t j = 0; j < count; ++j) std::copy_n(gram[j].begin(), count, head[j].begin());
-    for (std::size_t j = 0; j < count; ++j) head[j][j] += ridge * (length_[j] + 1);
-    const Whitener whitener(std::move(head));
-    const Matrix white =
-        product(gram.all().part(count, 0, rest, count), whitener.factor().transposed());
-    const Block<double> all = swept_.all();
-    for (std::size_t j = 0; j < gram.rows(); ++j) std::fill_n(swept_[j].begin(), count, 0.0);
-    add_product(all.part(0, 0, count, count).lower(), -1.0, whitener.factor().transposed(),
-                whitener.factor());
-    add_product(all.part(count, 0, rest, count), 1.0, white.all(), whitener.factor());
-    add_product(all.part(count, count, rest, rest).lower(), -1.0, white.all(),
-                white.all().transposed());
-    for (std::size_t j = 0; j < count; ++j) {
-      swept_[target_][j] += values[j];
+  Stepwise(Matrix gram, std::span<const double> values)
+      : swept_(std::move(gram)),
+        target_(swept_.rows() - 1),
+        chosen_(target_),
+        length_(swept_.diagonal()),
+        count_(values.size()) {
+    const std::size_t rest = target_ + 1 - count_;
+    auto head = swept_.topLeftCorner(count_, count_);
+    auto side = swept_.bottomLeftCorner(rest, count_);
+    head.diagonal().array() += ridge * (length_.head(count_) + 1);
+    const InverseFactor factor(head);
+    const Matrix white = factor.whiten(side);
+    head = -factor.inverse();
+    side = product(white, factor.matrix(), {.b = Shape::lower});
+    add_product(swept_.bottomRightCorner(rest, rest), -1, white, white.transpose(),
+                {.c = Shape::lower});
+    for (std::size_t j = 0; j < count_; ++j) {
+      swept_(target_, j) += values[j];
       chosen_[j] = true;
     }
-    count_ = count;
   }
 
   struct Goal {
@@ -69,8 +66,8 @@ class Stepwise {
   }
 
   [[nodiscard]] bool chosen(std::size_t j) const { return chosen_[j]; }
-  [[nodiscard]] double coefficient(std::size_t j) const { return swept_[target_][j]; }
-  [[nodiscard]] double rss() const { return std::max(0.0, swept_[target_][target_]); }
+  [[nodiscard]] double coefficient(std::size_t j) const { return at(target_, j); }
+  [[nodiscard]] double rss() const { return std::max(0.0, at(target_, target_)); }
 
  private:
   /// A regressor that keeps less of its squared length than this depends on the chosen ones.
@@ -84,7 +81,7 @@ class Stepwise {
 
   /// Only the lower triangle is kept.
   [[nodiscard]] double at(std::size_t i, std::size_t j) const {
-    return swept_[std::max(i, j)][std::min(i, j)];
+    return swept_.coeff(std::max(i, j), std::min(i, j));
   }
 
   /// Adding is judged by the σ² that it would leave, as dropping it again would be.
@@ -111,8 +108,7 @@ class Stepwise {
     std::size_t best_out = target_;
     std::size_t best_in = target_;
     double best_gain = least_gain;
-    std::vector<double> diagonal(target_);
-    for (std::size_t j = 0; j < target_; ++j) diagonal[j] = at(j, j);
+    const Array diagonal = swept_.diagonal();
     for (std::size_t out = 0; out < target_; ++out) {
       if (!chosen_[out]) continue;
       const double inverse = 1 / diagonal[out];
@@ -121,10 +117,11 @@ class Stepwise {
       for (std::size_t in = 0; in < target_; ++in) {
         if (chosen_[in]) continue;
         const double link = at(out, in);
-        const double length = diagonal[in] - (link * link * inverse);
+        const double length = diagonal.coeff(in) - (link * link * inverse);
         const double reach = coefficient(in) - (link * coefficient(out) * inverse);
         const double needed = (best_gain - base + goal.costs[in]) * variance;
-        if (length <= independence * length_[in] || reach * reach <= needed * length) continue;
+        if (length <= independence * length_.coeff(in) || reach * reach <= needed * length)
+          continue;
         best_gain = base + (reach * reach / length / variance) - goal.costs[in];
         best_out = out;
         best_in = in;
@@ -137,17 +134,16 @@ class Stepwise {
   }
 
   void toggle(std::size_t j) {
-    std::vector<double> column(target_ + 1);
-    for (std::size_t i = 0; i <= target_; ++i) column[i] = at(i, j);
+    const Array column = tabulate(target_ + 1, [&](std::size_t i) { return at(i, j); });
     const double pivot = column[j];
     for (std::size_t i = 0; i <= target_; ++i) {
-      add_scaled(swept_[i].first(i + 1), -column[i] / pivot, column);
+      swept_.row(i).head(i + 1).array() -= column[i] / pivot * column.head(i + 1).transpose();
     }
     const double scale = (chosen_[j] ? -1 : 1) / pivot;
     for (std::size_t i = 0; i <= target_; ++i) {
-      swept_[std::max(i, j)][std::min(i, j)] = column[i] * scale;
+      swept_(std::max(i, j), std::min(i, j)) = column[i] * scale;
     }
-    swept_[j][j] = -1 / pivot;
+    swept_(j, j) = -1 / pivot;
     count_ = chosen_[j] ? count_ - 1 : count_ + 1;
     chosen_[j] = !chosen_[j];
   }
@@ -155,7 +151,7 @@ class Stepwise {
   Matrix swept_;
   std::size_t target_;
   std::vector<bool> chosen_;
-  std::vector<double> length_;
+  Array length_;
   std::size_t count_ = 0;
 };
 
