@@ -10,86 +10,34 @@
 #include <ctime>
 #include <filesystem>
 #include <functional>
-#include <map>
-#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include <sys/resource.h>
 
-#include <Eigen/Cholesky>
-
+#include <mobius/fit/algebra/product.hpp>
 #include <mobius/mobius.hpp>
 
 #include "fit/functions.hpp"
+#include "fit/scores.hpp"
 #include "support/data.hpp"
 #include "support/synthetic.hpp"
 
 namespace {
 
 namespace fs = std::filesystem;
-using Function = std::function<double(const mobius::Mask&)>;
+using bench::Function;
+using bench::Ratios;
+using bench::Run;
+using bench::Share;
+using bench::timed;
 using mobius::Weighting;
-
-struct Run {
-  mobius::Result result;
-  double seconds = 0;  ///< of CPU, outside f
-};
-
-template <class... Method>
-Run timed(const Function& f, std::size_t n, const mobius::Options& options,
-          const Method&... method) {
-  std::clock_t spent = -std::clock();
-  const auto batch = [&](std::span<const mobius::Mask> masks, std::span<double> out) {
-    spent += std::clock();
-    std::transform(masks.begin(), masks.end(), out.begin(), std::cref(f));
-    spent -= std::clock();
-  };
-  mobius::Result result = mobius::transform(batch, n, method..., options);
-  return {std::move(result), static_cast<double>(spent + std::clock()) / CLOCKS_PER_SEC};
-}
 
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
 }
-
-/// A geometric mean of ratios, each capped at 10, and the least of them.
-struct Ratios {
-  double logs = 0;
-  double count = 0;
-  double least = 10;
-
-  double add(double ratio) {
-    if (std::isnan(ratio)) return ratio;
-    ratio = std::min(ratio, 10.0);
-    logs += std::log(ratio);
-    count += 1;
-    least = std::min(least, ratio);
-    return ratio;
-  }
-
-  void print(const char* what) const {
-    if (count > 0) std::printf("- %s: %.2f, least %.2f\n", what, std::exp(logs / count), least);
-  }
-};
-
-struct Share {
-  int hits = 0;
-  int count = 0;
-
-  void add(bool hit) {
-    hits += hit ? 1 : 0;
-    ++count;
-  }
-
-  void print(const char* what) const {
-    if (count > 0) {
-      std::printf("- %s: %d of %d (%.0f%%)\n", what, hits, count, 100.0 * hits / count);
-    }
-  }
-};
 
 struct Peer {
   double error = NAN;
@@ -97,26 +45,6 @@ struct Peer {
   double kernel_shap = NAN;
   double best_shapley = NAN;
 };
-
-using Peers = std::map<std::pair<std::string, std::int64_t>, Peer>;
-
-Peers read_peers(const fs::path& path) {
-  std::ifstream file = support::open(path);
-  Peers peers;
-  std::string line;
-  std::getline(file, line);
-  while (std::getline(file, line)) {
-    std::istringstream fields(line);
-    std::string name;
-    std::int64_t budget = 0;
-    fields >> name >> budget;
-    std::vector<double> x;
-    for (std::string word; fields >> word;) x.push_back(std::stod(word));
-    peers[{name, budget}] = {std::min({x.at(0), x.at(1), x.at(2), x.at(3)}), x.at(4), x.at(5),
-                             std::min(x.at(5), x.at(6))};
-  }
-  return peers;
-}
 
 struct Subject {
   std::string name;
@@ -138,12 +66,12 @@ struct Subject {
 };
 
 struct Study {
-  Peers peers;
+  bench::Peers peers;
   std::uint64_t seeds = 3;
 
   [[nodiscard]] Peer peer(const Subject& subject, std::int64_t budget) const {
-    const auto found = peers.find({subject.name, budget});
-    return found == peers.end() ? Peer{} : found->second;
+    const std::vector<double> x = peers.row(subject.name, budget, 7);
+    return {std::min({x[0], x[1], x[2], x[3]}), x[4], x[5], std::min(x[5], x[6])};
   }
 
   void accuracy(const std::vector<Subject>& subjects, const std::vector<std::int64_t>& budgets,
@@ -253,7 +181,10 @@ std::vector<Subject> read_subjects(const fs::path& folder, const char* extension
 void print_noise() {
   const mobius::Spectrum truth = support::low_degree(100, 400, 4, 7, support::Values::signs);
   const std::vector<double> clean = mobius::evaluate(truth, support::uniform_masks(100, 10'000, 1));
-  const double deviation = std::sqrt(mobius::detail::fitting::moments(clean).variance / 10);
+  const double deviation =
+      std::sqrt(mobius::detail::fitting::variance_of(
+                    Eigen::Map<const Eigen::ArrayXd>(clean.data(), std::ssize(clean))) /
+                10);
   mobius::detail::Random random(1);
   const Run run =
       timed([&](const mobius::Mask& mask) { return truth(mask) + deviation * random.normal(); },
@@ -285,27 +216,21 @@ void print_growth() {
   }
 }
 
-/// Why the fit has matrix code of its own: its main step, beside Eigen's at the same flags.
-void print_inverse_times() {
-  constexpr int size = 1024;
-  mobius::detail::fitting::Matrix ours(size, size);
-  Eigen::MatrixXd theirs(size, size);
-  for (int i = 0; i < size * size; ++i) {
-    ours.all()(i / size, i % size) = theirs(i / size, i % size) =
-        1.0 / (1 + std::abs(i / size - i % size));
-  }
+/// Why the fit dispatches its matrix product: beside Eigen's own at the same flags.
+void print_product_times() {
+  using mobius::detail::fitting::Matrix;
+  const Matrix a = Matrix::Random(1024, 1024);
   const std::clock_t start = std::clock();
-  const double our_corner = mobius::detail::fitting::Whitener(ours).inverse()[0][0];
+  const Matrix ours = mobius::detail::fitting::product(a, a);
   const std::clock_t middle = std::clock();
-  const Eigen::MatrixXd inverse = theirs.llt().solve(Eigen::MatrixXd::Identity(size, size));
+  const Matrix theirs = a * a;
   const auto milliseconds = [](std::clock_t ticks) {
     return 1e3 * static_cast<double>(ticks) / CLOCKS_PER_SEC;
   };
   std::printf(
-      "\nInverting a covariance of 1,024 rows takes %.0f ms, and %.0f ms with Eigen; a corner "
-      "differs by %.0e.\n",
+      "\nA product of 1,024 rows takes %.0f ms, and %.0f ms with Eigen; they differ by %.0e.\n",
       milliseconds(middle - start), milliseconds(std::clock() - middle),
-      std::abs(our_corner - inverse(0, 0)));
+      (ours - theirs).cwiseAbs().maxCoeff());
 }
 
 }  // namespace
@@ -314,11 +239,11 @@ int main(int argc, char** argv) {
   if (argc < 2) {
     print_noise();
     print_growth();
-    print_inverse_times();
+    print_product_times();
     return 0;
   }
   const fs::path data = argv[1];
-  const Study study{argc > 2 ? read_peers(argv[2]) : Peers{}};
+  const Study study{argc > 2 ? bench::Peers(argv[2]) : bench::Peers()};
   const std::uint64_t large_seeds = argc > 3 ? std::stoul(argv[3]) : 1;
   const std::vector<Subject> tables = read_subjects(data / "tables", ".f64");
   study.accuracy(tables, {256, 512}, study.seeds);

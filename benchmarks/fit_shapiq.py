@@ -245,12 +245,16 @@ def measure(folder: Path) -> Iterator[list[object]]:
             yield [path.name, budget, *missed, seconds, *values]
 
 
-def main() -> None:
+def quieten() -> None:
     warnings.simplefilter("ignore")
     # One thread, as the library uses: idle threads spin, which would inflate the peer's CPU time.
     os.environ["LOKY_MAX_CPU_COUNT"] = "1"
     threadpoolctl.threadpool_limits(1)
     lightgbm.register_logger(logging.getLogger("lightgbm"), warning_method_name="info")
+
+
+def main() -> None:
+    quieten()
     cache = Path(os.environ["MOBIUS_CACHE"]) / "fit"
     cache.mkdir(parents=True, exist_ok=True)
     folder = Path(sys.argv[1]).resolve() if len(sys.argv) > 1 else cache
