@@ -41,7 +41,9 @@ def train(folder: Path) -> None:
         ("tumours", classifier, "tanh", tumours, benign),
     ):
         rows = preprocessing.scale(x)
-        model = kind(hidden_layer_sizes=(48, 24), activation=activation, max_iter=80, random_state=0)
+        model = kind(
+            hidden_layer_sizes=(48, 24), activation=activation, max_iter=80, random_state=0
+        )
         write_network(folder / f"{name}.mlp", model.fit(rows, y), rows[21])
 
 

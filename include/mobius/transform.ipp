@@ -68,8 +68,8 @@ inline std::int64_t expected_remaining(const Oracle& oracle, const SearchReport&
 }
 
 /// A vote or a threshold has terms past counting, but a search sees only a few at a time, and
-/// always expects to finish soon. It shows in the cost: far more queries than the terms found, or
-/// the most ever sighted, can account for, while many answers stay unexplained.
+/// always expects to finish soon. It then spends far more than its terms can account for, or finds
+/// far more terms than it ever sighted, while many answers stay unexplained.
 inline bool has_stalled(const Oracle& oracle, const SearchReport& report) {
   // A little above what terms cost that are found one by one, and in bins when their values repeat.
   constexpr std::int64_t queries_a_term = 16;
@@ -82,7 +82,10 @@ inline bool has_stalled(const Oracle& oracle, const SearchReport& report) {
     for_sighted = std::min(for_sighted, oracle.budget() / 3);
   const std::int64_t justified =
       std::max({first_term + queries_a_term * report.terms, for_sighted, oracle.budget() / 8});
-  return report.queries > justified && 32 * report.unexplained > report.queries;
+  // Tree models end with under three times the terms ever sighted.
+  const bool endless =
+      report.terms > 4 * report.most_sighted && 3 * report.queries > oracle.budget();
+  return (report.queries > justified || endless) && 32 * report.unexplained > report.queries;
 }
 
 inline bool worth_searching_on(const Oracle& oracle, const SearchReport& report) {

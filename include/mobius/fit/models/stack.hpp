@@ -27,7 +27,7 @@ struct Record {
   /// The errors to expect on new masks. A model that flatters itself has those of `left_out`,
   /// scaled up to what they were on the tests.
   [[nodiscard]] Array misses(const Array& values, const Score& score) const {
-    const Array left = values - left_out;
+    Array left = values - left_out;
     if (!model->flatters_itself() || tested.size() == 0) return left;
     const auto on_tests = [&](const Array& forecasts) {
       Array last = Array::Zero(values.size());
@@ -90,7 +90,8 @@ inline Stack stack(std::span<const Record> records, const Array& values, const S
     const Array weights = InverseFactor(gram(rows)).solve(times(rows, target));
     const double error = ((target - times(rows.transpose(), weights)).square().sum() + lost) *
                          std::pow(1 + least_gain, real(chosen.size() - 1));
-    if (!(weights.minCoeff() > 0 && error < least)) continue;
+    const bool better = weights.minCoeff() > 0 && error < least;  // false for NaN
+    if (!better) continue;
     least = error;
     best = {{}, values};
     for (std::size_t k = 0; k < chosen.size(); ++k) {

@@ -18,14 +18,17 @@
 
 namespace mobius::detail::fitting {
 
-/// `correction` shrunk towards 0, but by no more than two standard errors in any entry. Without a
-/// bias, its expected square would be `noise_share` of `variances`.
+/// Shrinks `correction` towards 0, but by no more than two standard errors in any entry. Without a
+/// bias, its expected square would be `noise_share` of `variances`. Returns the share of the
+/// variances that it removed.
 template <class Values>
-Values shrunk(const Values& correction, const Values& variances, double noise_share) {
+double shrink(Values& correction, const Values& variances, double noise_share) {
   const double power = correction.array().square().sum();
-  const double noise = power > 0 ? std::min(1.0, noise_share * variances.sum() / power) : 1;
+  const double noise = std::min(power, noise_share * variances.sum());
+  if (!(noise > 0)) return 0;
   const Values limit = 2 * variances.array().sqrt();
-  return correction.array() - (noise * correction.array()).max(-limit.array()).min(limit.array());
+  correction.array() -= (noise / power * correction.array()).max(-limit.array()).min(limit.array());
+  return square(noise) / power / variances.sum();
 }
 
 /// An answer may yet surprise, however well the model has done. So the variances count one more
@@ -156,40 +159,41 @@ inline Estimate stack_indices(const Learner& learner, Stack stack, Random& rando
   return estimate;
 }
 
-/// What to add to a stack's Shapley `values`. It sums to 0.
-inline Array shapley_correction(const Array& values, const Estimate& missed, bool sparse) {
-  Array correction = missed.value.shapley;
+/// Turns the Shapley values of the misses into what to add to the stack's `values`.
+inline void shrink_shapley(Estimate& missed, const Array& values, bool sparse) {
+  Array& correction = missed.value.shapley;
   if (sparse) {
     // Rules have few main effects, so all of the noise is there. They stay as few as they are
     // unless the correction exceeds that by two deviations.
-    correction =
-        shrunk(correction, missed.variance.shapley, 1 + 2 * std::sqrt(2 / real(values.size())));
-    return correction - correction.mean();
+    shrink(correction, missed.variance.shapley, 1 + 2 * std::sqrt(2 / real(values.size())));
+  } else {
+    // The stack's weights shrink its values. One number corrects that, and so counts in full.
+    const Array own = values - values.mean();
+    const double power = own.square().sum();
+    const Array along = own * (power > 0 ? (own * correction).sum() / power : 0);
+    correction -= along;
+    // A model with a main effect for each feature has already taken some of the noise, from none of
+    // it to all. What shrinking removes of the rest is no longer in the error (Stein, 1981).
+    missed.variance.shapley *= 1 - shrink(correction, missed.variance.shapley, 0.5);
+    correction += along;
   }
-  // The stack's weights shrink its values. One number corrects that, and so counts in full.
-  const Array own = values - values.mean();
-  const double power = own.square().sum();
-  const Array along = own * (power > 0 ? (own * correction).sum() / power : 0);
-  // A model with a main effect for each feature has already taken some of the noise, from none of
-  // it to all.
-  correction = along + shrunk(Array(correction - along), missed.variance.shapley, 0.5);
-  return correction - correction.mean();
+  correction -= correction.mean();
 }
 
 inline Estimate estimate_indices(const Learner& learner, Random& random) {
-  const Evidence& evidence = learner.evidence();
   const Stack stack = learner.shapley_stack();
   Estimate estimate = stack_indices(learner, stack, random);
-  const Estimate missed = sampled_indices(evidence, stack.misses);
-  if (evidence.trust().random_by_size) {
+  Estimate missed = sampled_indices(learner.evidence(), stack.misses);
+  if (learner.evidence().trust().random_by_size) {
     const auto is_rules = [&](const Stack::Part& part) { return part.model == &learner.rules(); };
-    const bool sparse = !stack.parts.empty() && std::ranges::all_of(stack.parts, is_rules);
+    shrink_shapley(missed, estimate.value.shapley,
+                   !stack.parts.empty() && std::ranges::all_of(stack.parts, is_rules));
     // No model has every pair, so their correction has all of its noise.
-    estimate.value += {shapley_correction(estimate.value.shapley, missed, sparse),
-                       shrunk(missed.value.pairs, missed.variance.pairs, 1)};
+    shrink(missed.value.pairs, missed.variance.pairs, 1);
+  } else {
+    missed.value = Indices::zero(estimate.value.shapley.size());
   }
-  estimate.variance += missed.variance;
-  return estimate;
+  return estimate += missed;
 }
 
 }  // namespace mobius::detail::fitting

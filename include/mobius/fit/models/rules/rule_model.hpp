@@ -80,6 +80,7 @@ class RuleModel final : public Model {
     constexpr double nearly_matched = 0.002;
     if (error(rules_) > nearly_matched * variance_of(data.values) || data.size() > many_rows / 4)
       return;
+    goal.most = std::min(goal.most, 16 + 2 * rules_.size());
     goal.most_absences = 0;
     goal.offered = std::span(offered).first(2);
     Rules fresh = regression.improve({}, goal);
