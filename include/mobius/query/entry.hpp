@@ -4,7 +4,9 @@
 
 #include <concepts>
 #include <cstddef>
+#include <functional>
 
+#include <mobius/core/linkage.hpp>
 #include <mobius/core/options.hpp>
 #include <mobius/core/result.hpp>
 #include <mobius/query/caller.hpp>
@@ -21,17 +23,20 @@ concept TransformMethod = requires(detail::Oracle& oracle, const M& method) {
 
 namespace detail {
 
-template <TransformMethod M>
-Result run_to_end(const Function& f, std::size_t n, const M& method, const Options& options) {
-  Oracle oracle(f, n, options);
-  return oracle.conduct([&] { return run(oracle, method); });
-}
+/// Runs `method` on an oracle for f, and adds the facts of the run.
+MOBIUS_ENTRY Result run_to_end(const Function& f, std::size_t n, const Options& options,
+                               const std::function<Result(Oracle&)>& method);
 
 }  // namespace detail
 
 template <class F, TransformMethod M>
 Result transform(F&& f, std::size_t n, const M& method, const Options& options = {}) {
-  return detail::run_to_end(detail::refer_to(f), n, method, options);
+  return detail::run_to_end(detail::refer_to(f), n, options,
+                            [&](detail::Oracle& oracle) { return run(oracle, method); });
 }
 
 }  // namespace mobius
+
+#ifndef MOBIUS_COMPILED
+#include <mobius/query/entry.ipp>
+#endif
