@@ -15,7 +15,7 @@ if(NOT MSVC) # Its Debug checks exclude optimisation.
 endif()
 
 foreach(mobius_unit fit/fit search/search peeling/peeling fit/curve dense/dense transform
-                    query/entry io/summary)
+                    peeling/peeling_decoder peeling/detection query/entry io/summary)
   set(mobius_source ${CMAKE_CURRENT_BINARY_DIR}/mobius_compiled/${mobius_unit}.cpp)
   file(CONFIGURE OUTPUT ${mobius_source} CONTENT
        "#include <mobius/${mobius_unit}.hpp>\n#include <mobius/${mobius_unit}.ipp>\n")

@@ -56,14 +56,16 @@ inline void anchor(Anchoring& anchoring, Distilled& distilled, const Population&
                    Random& random) {
   const std::size_t n = population.n();
   constexpr double allowed_share = 0.025;  // of the error, in each parity
-  const Indices gaps = anchoring.gaps();
-  const bool apart = anchoring.shapley_matters(gaps) || anchoring.pairs_matter(gaps);
-  if (apart && population.is_uniform()) {
+  const auto apart = [&] {
+    const Indices gaps = anchoring.gaps();
+    return anchoring.shapley_matters(gaps) || anchoring.pairs_matter(gaps);
+  };
+  if (population.is_uniform() && apart()) {
     anchoring.move_waves(waves_to_move(distilled, n, random),
                          allowed_share * (distilled.error + distilled.loss));
   }
-  if (apart && population.is_shapley()) anchoring.move_small_terms();
   anchoring.match_none(banzhaf_of(distilled.rules, n).abs());
+  if (population.is_shapley() && apart()) anchoring.move_small_terms();
   anchoring.match_total();
   if (population.is_uniform()) anchoring.mend_indices();
 }

@@ -60,7 +60,7 @@ class Learner {
     for (Record& record : records_) record.tested = record.model->predict(fresh.masks);
     const std::vector<Record> earlier = std::exchange(records_, {});
 
-    learn_rules(seen, earlier);
+    learn_rules(seen, earlier, last);
     if (reproduces_ || rules_reach_noise() || !start_smooth_models()) return;
     teach(*network_, earlier, last);
     if (process_) learn_process(fresh, earlier, last);
@@ -97,7 +97,7 @@ class Learner {
         {&model, model.learn(data(), last), old == earlier.end() ? Array() : old->tested});
   }
 
-  void learn_rules(std::size_t seen, const std::vector<Record>& earlier) {
+  void learn_rules(std::size_t seen, const std::vector<Record>& earlier, bool last) {
     if (rules_dropped_) return;
     const auto rules_match = [&] {
       return !evidence_.trust().noisy &&
@@ -110,7 +110,7 @@ class Learner {
     rules_.set_least_variance(
         std::max(square(evidence_.resolution() / 2), evidence_.least_noise()));
     rules_.set_settled(foresaw);
-    teach(rules_, earlier, false);
+    teach(rules_, earlier, last);
 
     const Rules& rules = rules_.rules();
     const MaskTable random_masks = evidence_.random_rows();

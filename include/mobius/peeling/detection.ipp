@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include <mobius/peeling/detection.hpp>
 #include <mobius/peeling/detection/singleton.hpp>
 
 namespace mobius::peeling {

@@ -15,8 +15,6 @@
 #include <mobius/peeling/design/hints.hpp>
 #include <mobius/peeling/design/sizing.hpp>
 #include <mobius/peeling/design/sizing_v1.hpp>
-#include <mobius/peeling/detection.ipp>
-#include <mobius/peeling/peeling_decoder.ipp>
 #include <mobius/peeling/recovery/missing_answers.hpp>
 #include <mobius/peeling/recovery/recovery.hpp>
 #include <mobius/peeling/recovery/rounding.hpp>

@@ -10,7 +10,6 @@
 
 #include <mobius/peeling/decoder/agenda.hpp>
 #include <mobius/peeling/decoder/solvers.hpp>
-#include <mobius/peeling/peeling_decoder.hpp>
 
 namespace mobius {
 namespace detail::smt {

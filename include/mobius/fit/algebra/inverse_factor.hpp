@@ -5,9 +5,8 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <utility>
-
-#include <Eigen/Cholesky>
 
 #include <mobius/fit/algebra/matrix.hpp>
 #include <mobius/fit/algebra/product.hpp>

@@ -2,11 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
 #include <numeric>
 #include <vector>
 
-#include <Eigen/Core>
+#include <mobius/kernel/eigen.hpp>
 
 namespace mobius::detail::fitting {
 

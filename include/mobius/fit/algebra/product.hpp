@@ -8,7 +8,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <type_traits>
+#include <utility>
 
 #include <mobius/fit/algebra/matrix.hpp>
 #include <mobius/kernel/dispatch.hpp>

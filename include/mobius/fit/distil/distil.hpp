@@ -103,7 +103,9 @@ inline void distil_by_sketch(const Teacher& teacher, const Learner& learner, std
                              Random& random, Distilled& out) {
   const std::size_t n = learner.evidence().data().n();
   // A thousand more terms must remove 2% of the error, or a millionth of the variance.
-  const double least_gain = 2e-5 * std::max(out.error, 5e-5 * out.variance);
+  // The Shapley kernel weighs very small and very large masks about a thousand times as much.
+  const double reach = learner.evidence().population().is_shapley() ? 1e-3 : 1;
+  const double least_gain = reach * 2e-5 * std::max(out.error, 5e-5 * out.variance);
   const auto sketch_with = [&](std::size_t bits) {
     Sketch sketch(std::cref(teacher), n, bits, random);
     sketch.extract(least_gain, most, learner.rules().rules());

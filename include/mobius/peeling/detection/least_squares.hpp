@@ -11,6 +11,8 @@
 #include <utility>
 #include <vector>
 
+#include <mobius/kernel/eigen.hpp>
+
 #include <Eigen/IterativeLinearSolvers>
 
 #include <mobius/peeling/detection/vectors.hpp>

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <span>
 
-#include <Eigen/Core>
+#include <mobius/kernel/eigen.hpp>
 
 #include <mobius/peeling/aliasing/bins.hpp>
 

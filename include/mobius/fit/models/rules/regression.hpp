@@ -28,7 +28,7 @@ struct RegressionGoal {
   std::size_t most_absences = most_conditions;
   /// A factor on the evidence that a rule needs.
   double caution = 1;
-  /// It stops after a round that removes less than this share of the error.
+  /// It stops after a round that removes less than this share of the error above `least_variance`.
   double least_gain = 0.01;
   /// Errors of this variance are not worth a rule.
   double least_variance = 0;
@@ -124,7 +124,7 @@ class Regression {
     }
     const auto observations = static_cast<double>(masks_->size());
     if (before <= goal.least_variance * observations) return moves == 0;
-    return choice.rss() >= (1 - goal.least_gain) * before;
+    return before - choice.rss() <= goal.least_gain * (before - goal.least_variance * observations);
   }
 
   const MaskTable* masks_;

@@ -26,7 +26,8 @@ class RuleModel final : public Model {
   /// Rules that match every row already are left as they are.
   void set_settled(bool settled) { settled_ = settled; }
 
-  Array learn(const Observations& data, bool /*last*/) override {
+  Array learn(const Observations& data, bool last) override {
+    relearns_ = false;
     if (settled_) return cross_validate(data, any_row);
     if (data.n() > most_smooth_features) {
       // No other model stands in for rules that go astray. So they follow the masks of unusual size
@@ -35,8 +36,13 @@ class RuleModel final : public Model {
       const Observations usual = data.subset(positions_where(data.size(), is_usual));
       if (usual.size() > 0) improve(usual);
       if (usual.size() > 0 &&
-          (predict(usual.masks) - usual.values).square().mean() > least_variance_)
+          (predict(usual.masks) - usual.values).square().mean() > least_variance_) {
+        // Among so many features, a few tests cannot tell how much the choice of rules flatters
+        // them.
+        relearns_ = last && usual.size() < most_smooth_features;
+        if (relearns_) rules_ = relearn(usual);
         return cross_validate(data, is_usual);
+      }
     }
     improve(data);
     return cross_validate(data, any_row);
@@ -45,6 +51,8 @@ class RuleModel final : public Model {
   [[nodiscard]] Array predict(const MaskTable& masks) const override {
     return evaluate_rules(rules_, masks);
   }
+
+  [[nodiscard]] bool flatters_itself() const override { return !relearns_; }
 
   [[nodiscard]] double cost() const override { return 8 * real(rules_.size()); }
 
@@ -58,8 +66,9 @@ class RuleModel final : public Model {
       offered.push_back(most_outstanding(data.masks, values));
       offered.push_back(most_outstanding(data.masks, -values));
     }
-    // Slower rounds mostly follow chance, and with many rows they are costly too.
-    const double least_gain = data.size() < 2048 ? 0.025 : 0.08;
+    // Slower rounds mostly follow chance. They are costly beside some thousands of answers, and
+    // less so beside many more, which also tell weak rules from chance.
+    const double least_gain = data.size() < 2048 ? 0.025 : (data.size() < 20'000 ? 0.08 : 0.01);
     constexpr std::size_t many_rows = 10'000;
     const Regression regression(data.masks, data.values);
     // Rules that stand alone get ten rows each, and count a mask and its complement as one.
@@ -91,27 +100,39 @@ class RuleModel final : public Model {
     if (description(fresh) < description(rules_)) rules_ = std::move(fresh);
   }
 
-  /// Refits the values of the rules on the rows that they learned, without each fold.
+  /// The same rules, with the values that suit `rest`.
+  [[nodiscard]] Rules refit(const Observations& rest) const {
+    const std::size_t count = rules_.size();
+    const MaskTable columns = rest.masks.transposed();
+    MaskTable holds(rest.size());
+    for (const Rule& rule : rules_) holds.add(where(columns, rule.conditions));
+    Matrix products = bordered_gram(holds, rest.values);
+    // Leaves at 0 a rule that only this fold supports.
+    constexpr double ridge = 1e-6;
+    products.diagonal().array() += ridge;
+    const Array values =
+        InverseFactor(products.topLeftCorner(count, count)).solve(products.row(count).head(count));
+    Rules refitted = rules_;
+    for (std::size_t j = 0; j < count; ++j) refitted[j].value = values[j];
+    return refitted;
+  }
+
+  [[nodiscard]] Rules relearn(const Observations& rest) const {
+    RuleModel fresh;
+    fresh.set_least_variance(least_variance_);
+    if (rest.size() > 0) fresh.improve(rest);
+    return fresh.rules_;
+  }
+
+  /// Forecasts each fold from the other rows that the rules learned.
   [[nodiscard]] Array cross_validate(const Observations& data,
                                      const std::function<bool(std::size_t)>& learned) const {
     const Positions folds = folds_of(data.masks);
-    const std::size_t count = rules_.size();
     Array forecasts(data.size());
     for (std::size_t fold = 0; fold < fold_count; ++fold) {
       const Observations rest = data.subset(positions_where(
           data.size(), [&](std::size_t a) { return folds[a] != fold && learned(a); }));
-      const MaskTable columns = rest.masks.transposed();
-      MaskTable holds(rest.size());
-      for (const Rule& rule : rules_) holds.add(where(columns, rule.conditions));
-      Matrix products = bordered_gram(holds, rest.values);
-      // Leaves at 0 a rule that only this fold supports.
-      constexpr double ridge = 1e-6;
-      products.diagonal().array() += ridge;
-      const Array values = InverseFactor(products.topLeftCorner(count, count))
-                               .solve(products.row(count).head(count));
-      Rules refitted = rules_;
-      for (std::size_t j = 0; j < count; ++j) refitted[j].value = values[j];
-      const Array fitted = evaluate_rules(refitted, data.masks);
+      const Array fitted = evaluate_rules(relearns_ ? relearn(rest) : refit(rest), data.masks);
       for (std::size_t a = 0; a < data.size(); ++a) {
         if (folds[a] == fold) forecasts[a] = fitted[a];
       }
@@ -122,6 +143,7 @@ class RuleModel final : public Model {
   Rules rules_;
   double least_variance_ = 0;
   bool settled_ = false;
+  bool relearns_ = false;  // each fold chooses its own rules
 };
 
 }  // namespace mobius::detail::fitting
