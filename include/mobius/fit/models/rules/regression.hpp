@@ -3,7 +3,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <utility>
 #include <vector>
@@ -23,6 +25,8 @@ inline constexpr std::size_t most_rules = 1536;
 struct RegressionGoal {
   std::size_t most = most_rules;
   int rounds = 40;
+  /// It stops when the cubes of the rounds' numbers of rules sum to more.
+  double most_work = std::numeric_limits<double>::infinity();
   /// Asks for the best `most` Möbius terms, rather than for the rules that the evidence supports.
   bool best_terms = false;
   std::size_t most_absences = most_conditions;
@@ -59,8 +63,10 @@ class Regression {
 
   [[nodiscard]] Rules improve(Rules rules, const RegressionGoal& goal) const {
     Random random(masks_->size(), rules.size());
-    for (int round = 0; round < goal.rounds; ++round) {
+    double work = 0;
+    for (int round = 0; round < goal.rounds && work <= goal.most_work; ++round) {
       if (improve_once(rules, goal, round == 0 && goal.errors == nullptr, random)) break;
+      work += std::pow(real(rules.size()), 3);
     }
     return rules;
   }

@@ -70,11 +70,15 @@ class RuleModel final : public Model {
     // less so beside many more, which also tell weak rules from chance.
     const double least_gain = data.size() < 2048 ? 0.025 : (data.size() < 20'000 ? 0.08 : 0.01);
     constexpr std::size_t many_rows = 10'000;
+    // Without noise, ever more rules always remove some error. This ends that within a second or
+    // so.
+    constexpr double work_a_row = 5e4;
     const Regression regression(data.masks, data.values);
     // Rules that stand alone get ten rows each, and count a mask and its complement as one.
     const bool alone = data.n() > most_smooth_features;
     RegressionGoal goal{.most = std::min(most_rules, 2 + data.size() / (alone ? 10 : 2)),
                         .rounds = data.size() > many_rows ? 12 : 40,
+                        .most_work = work_a_row * real(data.size()),
                         .caution = alone ? 2.0 : 1.0,
                         .least_gain = least_gain,
                         .least_variance = least_variance_,
