@@ -86,16 +86,19 @@ TEST_CASE("sampling a model gives its indices, within the variances that it stat
 }
 
 TEST_CASE("the Shapley values of a game improve with the budget, and their intervals hold") {
-  const std::string name = GENERATE("vote", "cover", "airport");
-  CAPTURE(name);
-  const support::Game game = support::game_from(support::classic_games(32, 5).at(name));
-  const Accuracy small(transform(game.f, 32, {.budget = 600}), game.shapley);
-  const Result result = transform(game.f, 32, {.budget = 2400});
-  const Accuracy large(result, game.shapley);
-  CHECK(large.error < small.error / 2);
-  CHECK(large.error < 0.015);
-  CHECK(small.held + large.held > 2 * 0.75);
-  CHECK(1 - result.r2 > support::true_error(result.spectrum, game.f) / 2);
+  double held = 0;  // One run's share varies widely, so the six are pooled.
+  for (const std::string name : {"vote", "cover", "airport"}) {
+    CAPTURE(name);
+    const support::Game game = support::game_from(support::classic_games(32, 5).at(name));
+    const Accuracy small(transform(game.f, 32, {.budget = 600}), game.shapley);
+    const Result result = transform(game.f, 32, {.budget = 2400});
+    const Accuracy large(result, game.shapley);
+    CHECK(large.error < small.error / 2);
+    CHECK(large.error < 0.015);
+    held += (small.held + large.held) / 6;
+    CHECK(1 - result.r2 > support::true_error(result.spectrum, game.f) / 2);
+  }
+  CHECK(held > 0.78);
 }
 
 TEST_CASE("the electoral college gives California its share") {
